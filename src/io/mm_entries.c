@@ -1,8 +1,8 @@
 #include "io/mm_entries.h"
 
-#include <endian.h>
 #include <math.h>
 
+#include "io/digits.h"
 #include "io/number.h"
 
 typedef struct {
@@ -138,19 +138,11 @@ static bool parse_any_line(sp_scanner *scanner, const sp_mm_header *header, int 
  * NULL. Nine bytes must be readable. */
 static inline const char *parse_plain_index(const char *at, sp_idx size, int base, sp_idx *index)
 {
-    const uint64_t each_byte = 0x0101010101010101;
-    uint64_t digits = 0;
-    memcpy(&digits, at, sizeof digits);
-    digits = le64toh(digits) ^ '0' * each_byte;
-    uint64_t above_nine = (digits | (digits + (0x80 - 10) * each_byte)) & 0x80 * each_byte;
-    int length = above_nine ? __builtin_ctzll(above_nine) / 8 : 8;
+    uint32_t given = 0;
+    int length = sp_leading_digits(at, &given);
     if (length == 0 || at[length] != ' ')
         return NULL;
-    /* Pad with leading zeros, then join neighbours into numbers of 2, 4 and 8 digits. */
-    digits <<= 64 - 8 * length;
-    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
-    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
-    *index = (sp_idx)(uint32_t)(digits * 10000 + (digits >> 32)) - base;
+    *index = (sp_idx)given - base;
     return (uint32_t)*index < (uint32_t)size ? at + length + 1 : NULL;
 }
 

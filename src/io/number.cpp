@@ -1,13 +1,17 @@
 #include "io/number.h"
 
 #include <algorithm>
+#include <array>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
+
+#include "io/digits.h"
 
 namespace
 {
 
-constexpr int EXACT_DIGITS = 15;        // whole numbers this long are doubles
+constexpr int MOST_EXPONENT = 27;       // 5^27 fits in 64 bits
 constexpr int FORTRAN_MAX_CHARS = 1100; // enough for the exact decimal form of any double
 
 bool is_digit(char c)
@@ -53,20 +57,109 @@ const char *parse_fortran(const char *text, const char *letter, const char *end,
     return text + (parse_standard(copy, copy + (last - text), value) - copy);
 }
 
+// Appends a run of digits to `whole`. Fails if that overflows, or if the run comes close to the end.
+bool append_digits(const char *&at, const char *end, uint64_t &whole)
+{
+    static constexpr uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    while (end - at > SP_DIGITS_AT_ONCE) {
+        uint32_t digits = 0;
+        int length = sp_leading_digits(at, &digits);
+        if (__builtin_mul_overflow(whole, powers[length], &whole) ||
+            __builtin_add_overflow(whole, digits, &whole))
+            return false;
+        if (length < SP_DIGITS_AT_ONCE) {
+            at += length;
+            return true;
+        }
+        at += SP_DIGITS_AT_ONCE;
+    }
+    return false;
+}
+
+// significand 2^exponent, with the top bit set.
+struct binary {
+    uint64_t significand;
+    int exponent;
+};
+
+constexpr binary normalised(uint64_t whole, int exponent)
+{
+    int shift = __builtin_clzll(whole);
+    return {whole << shift, exponent - shift};
+}
+
+// From 10^-MOST_EXPONENT to 10^MOST_EXPONENT, rounded down.
+constexpr auto POWERS_OF_TEN = [] {
+    std::array<binary, 2 * MOST_EXPONENT + 1> powers{};
+    uint64_t fives = 1;
+    for (int k = 0; k <= MOST_EXPONENT; k++, fives *= 5) {
+        binary power = normalised(fives, k);
+        powers[MOST_EXPONENT - k] = {static_cast<uint64_t>((__uint128_t{1} << 127) / power.significand),
+                                     -127 - power.exponent};
+        powers[MOST_EXPONENT + k] = power;
+    }
+    return powers;
+}();
+
+// The nearest double to whole 10^exponent, after Eisel and Lemire. The top 64 bits of the product fall short
+// by less than 4, so they decide the rounding unless they are that close below a tie; then this fails.
+bool scale(uint64_t whole, int64_t exponent, double &value)
+{
+    constexpr int SPARE_BITS = 64 - DBL_MANT_DIG, TIE = 1 << (SPARE_BITS - 1);
+    if (whole == 0 || std::abs(exponent) > MOST_EXPONENT)
+        return false;
+    binary digits = normalised(whole, 0), power = POWERS_OF_TEN[MOST_EXPONENT + exponent];
+    binary product =
+        normalised(static_cast<uint64_t>(__uint128_t{digits.significand} * power.significand >> 64),
+                   digits.exponent + power.exponent + 64);
+    // The significand's leading bit, and any carry from rounding, add to the exponent's field.
+    uint64_t spare = product.significand % (2 * TIE), biased = product.exponent + 63 + (DBL_MAX_EXP - 2);
+    uint64_t bits = (biased << (DBL_MANT_DIG - 1)) + (product.significand >> SPARE_BITS) + (spare > TIE);
+    memcpy(&value, &bits, sizeof value);
+    return TIE - spare >= 4;
+}
+
+// The fast path, for DIGITS[.DIGITS][e[SIGN]DIGITS] as programs write it. Returns nullptr to decline.
+const char *parse_usual(const char *text, const char *end, double &value)
+{
+    constexpr int EXACT_DIGITS = 15; // whole numbers this long are doubles
+    const char *at = text;
+    uint64_t whole = 0;
+    for (; at < end && at - text < EXACT_DIGITS && is_digit(*at); at++)
+        whole = 10 * whole + (*at - '0');
+    if (at == end || *at == '\n' || *at == ' ') {
+        value = static_cast<double>(static_cast<int64_t>(whole));
+        return at;
+    }
+    if (at == text || is_digit(*at))
+        return nullptr;
+    int64_t exponent = 0;
+    if (*at == '.') {
+        const char *fraction = ++at;
+        if (!append_digits(at, end, whole))
+            return nullptr;
+        exponent = fraction - at;
+    }
+    if (end - at > 2 + SP_DIGITS_AT_ONCE && (*at == 'e' || *at == 'E')) {
+        bool negative = *++at == '-';
+        at += negative | (*at == '+');
+        uint32_t given = 0;
+        int length = sp_leading_digits(at, &given);
+        if (length == 0)
+            return nullptr;
+        at += length;
+        exponent += negative ? -int64_t{given} : given;
+    }
+    return *at <= ' ' && scale(whole, exponent, value) ? at : nullptr;
+}
+
 const char *parse_unsigned(const char *text, const char *end, double &value)
 {
-    // Many matrices hold small whole numbers only.
-    const char *stop = text;
-    int64_t whole = 0;
-    for (; stop < end && stop - text < EXACT_DIGITS && is_digit(*stop); stop++)
-        whole = 10 * whole + (*stop - '0');
-    if (stop == end || *stop == '\n' || *stop == ' ') {
-        value = static_cast<double>(whole);
+    if (const char *stop = parse_usual(text, end, value))
         return stop;
-    }
     if (*text == '-') // a second sign
         return text;
-    stop = parse_standard(text, end, value);
+    const char *stop = parse_standard(text, end, value);
     if (stop != text && stop < end && (*stop == 'd' || *stop == 'D'))
         return parse_fortran(text, stop, end, value);
     return stop;
