@@ -206,6 +206,31 @@ static int64_t band_size(const assembly *job, int band)
     return job->band_start[band + 1] - job->band_start[band];
 }
 
+/* As in a file that was written row by row: nothing to sort, and nothing to sum. */
+static bool is_in_order(const assembly *job, int band)
+{
+    const uint16_t *row = job->row_in_band;
+    const uint32_t *key = (const uint32_t *)job->matrix.index;
+    for (int64_t k = job->band_start[band] + 1, end = job->band_start[band + 1]; k < end; k++)
+        if (((uint64_t)row[k] << 32 | key[k] / 2) <= ((uint64_t)row[k - 1] << 32 | key[k - 1] / 2))
+            return false;
+    return true;
+}
+
+static void finish_in_place(const assembly *job, int band)
+{
+    sp_idx first = band_first_row(job, band), nrows = band_first_row(job, band + 1) - first;
+    int64_t *row_end = job->matrix.start + first + 1, last_end = job->band_start[band];
+    memset(row_end, 0, (size_t)nrows * sizeof *row_end);
+    for (int64_t k = last_end, end = job->band_start[band + 1]; k < end; k++) {
+        row_end[job->row_in_band[k]] = k + 1;
+        job->matrix.index[k] = (sp_idx)((uint32_t)job->matrix.index[k] / 2);
+    }
+    for (sp_idx i = 0; i < nrows; i++)
+        row_end[i] = last_end = SP_MAX(row_end[i], last_end);
+    job->summed_start[band + 1] = band_size(job, band);
+}
+
 /* `list` has room for 1.5 times the band. Returns whether two of its entries clash. */
 static bool finish_band(const assembly *job, int band, entry *list)
 {
@@ -235,6 +260,10 @@ static sp_status finish_bands(const assembly *job, bool *any_clashed)
         int64_t capacity = -1;
 #pragma omp for schedule(dynamic) nowait
         for (int band = 0; band < job->nbands; band++) {
+            if (is_in_order(job, band)) {
+                finish_in_place(job, band);
+                continue;
+            }
             int64_t size = band_size(job, band);
             if (size + size / 2 > capacity) {
                 sp_free(list);

@@ -38,6 +38,20 @@ static void fill_at_random(sp_triplets *t)
     }
 }
 
+/* Row by row, below the diagonal and with empty rows. Only the last entries repeat one another. */
+static void put_in_order(const sp_triplets *t)
+{
+    sp_idx i = 1, j = 0;
+    for (int64_t k = 0; k < t->count; k++) {
+        t->row[k] = i;
+        t->col[k] = j;
+        if (k < t->count - 3 && ++j == i) {
+            i += 1 + (i % 7 == 0);
+            j = 0;
+        }
+    }
+}
+
 typedef struct {
     bool stored;
     double complex value;
@@ -75,9 +89,11 @@ static void assert_matches(const sp_matrix *a, const cell *dense, bool adjoint)
     assert_int_equal(sp_matrix_nnz(a), k);
 }
 
-static void check_assembly(sp_triplets t)
+static void check_assembly(sp_triplets t, bool in_order)
 {
     fill_at_random(&t);
+    if (in_order)
+        put_in_order(&t);
     cell *dense = dense_reference(&t);
     for (int threads = 1; threads <= 5; threads += 4) {
         omp_set_num_threads(threads);
@@ -106,8 +122,16 @@ static void assembles_and_transposes_as_the_dense_reference(void **state)
         for (sp_field field = SP_REAL; field <= SP_COMPLEX; field++)
             for (sp_mirror mirror = SP_MIRROR_NONE; mirror <= last; mirror++)
                 check_assembly(
-                    (sp_triplets){shapes[s][0], shapes[s][1], field, mirror, .count = shapes[s][2]});
+                    (sp_triplets){shapes[s][0], shapes[s][1], field, mirror, .count = shapes[s][2]}, false);
     }
+}
+
+static void assembles_entries_that_come_in_order(void **state)
+{
+    (void)state;
+    for (sp_field field = SP_REAL; field <= SP_COMPLEX; field++)
+        for (sp_mirror mirror = SP_MIRROR_NONE; mirror <= SP_MIRROR_CONJUGATE; mirror++)
+            check_assembly((sp_triplets){500, 500, field, mirror, .count = 60000}, true);
 }
 
 static void transposes_a_pattern(void **state)
@@ -226,6 +250,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(assembles_and_transposes_as_the_dense_reference),
+        cmocka_unit_test(assembles_entries_that_come_in_order),
         cmocka_unit_test(transposes_a_pattern),
         cmocka_unit_test(judges_symmetry_relatively),
         cmocka_unit_test(finds_the_first_asymmetry),
