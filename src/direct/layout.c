@@ -118,8 +118,10 @@ sp_factors *sp_factors_create(const sp_system *system, int64_t limit)
     factors->qr = sp_calloc(system->kind == SP_QR ? tree->nfronts : 0, sizeof *factors->qr);
     factors->scratch = sp_alloc(scratch, scalar_bytes(system));
     factors->pool = sp_pool_create(nthreads, (int64_t)SP_MIN(expected, (double)limit - 64), limit);
-    if (factors->fronts && factors->qr && factors->scratch && factors->pool)
-        return factors;
+    if (!factors->fronts || !factors->qr || !factors->scratch || !factors->pool)
+        goto failed;
+    sp_pool_touch(factors->pool, tree->factor_nnz * sp_kind_sides(system->kind) * scalar_bytes(system));
+    return factors;
 failed:
     sp_factors_free(factors);
     return NULL;
