@@ -4,6 +4,8 @@
 #include "base/alloc.h"
 #include "dissect/cut.h"
 
+enum { NEAR_END = 300 }; /* vertices among which to look for a corner */
+
 /* Scratch for cuts of any of a hierarchy's levels. */
 typedef struct {
     sp_idx *mark, *list;
@@ -109,10 +111,8 @@ static sp_status find_rough_end(const sp_cut *cut, const sp_hierarchy *hierarchy
 sp_status sp_cut_from_end(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed)
 {
     sp_idx end = 0;
-    if (!hierarchy)
-        end = sp_cut_farthest(cut, sp_cut_vertex(cut, (sp_idx)(seed % (uint64_t)cut->count)));
-    else if (find_rough_end(cut, hierarchy, seed, &end) != SP_OK)
+    if (find_rough_end(cut, hierarchy, seed, &end) != SP_OK)
         return SP_NOMEM;
-    sp_cut_sweep(cut, end);
+    sp_cut_sweep(cut, sp_cut_corner(cut, end, SP_MIN(cut->count / 64 + 1, NEAR_END)));
     return sp_cut_refine(cut);
 }

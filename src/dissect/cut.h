@@ -40,6 +40,9 @@ void sp_cut_sweep(sp_cut *cut, sp_idx start);
 /* The vertex that such a search reaches last. Spoils the cut. */
 sp_idx sp_cut_farthest(sp_cut *cut, sp_idx start);
 
+/* Of the `most` vertices that it reaches first, the first with the fewest neighbours. Spoils the cut. */
+sp_idx sp_cut_corner(sp_cut *cut, sp_idx start, sp_idx most);
+
 /* Takes over the sides of the next coarser level. */
 void sp_cut_project(sp_cut *cut, const uint8_t *coarse_side);
 
@@ -50,7 +53,7 @@ sp_status sp_cut_minimise(sp_cut *cut, int layers); /* to the smallest within th
 /* Cuts a domain from its coarse levels up. `seed` varies the starts. */
 sp_status sp_cut_multilevel(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed, int tries);
 
-/* Cuts it by a sweep from one of its ends. With a hierarchy, the end is found sooner but less exactly. */
+/* Cuts it by a sweep from one of its corners. */
 sp_status sp_cut_from_end(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed);
 
 /* Reorders the domain's list by minimum degree, counting the walls around it. Uses side and mark. */

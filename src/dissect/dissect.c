@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/parallel.h"
 #include "dissect/cut.h"
 
 enum { MULTILEVEL, SWEEP, LANES };
@@ -71,7 +72,7 @@ static sp_cut find_separator(dissection *work, domain *part)
     bool sweeping = part->sweep_losses < MAX_SWEEP_LOSSES;
     if (sweeping) {
 #pragma omp task shared(cuts) if (part->count > WORTH_A_TASK)
-        check(work, sp_cut_from_end(&cuts[SWEEP], part->costly ? NULL : &part->hierarchy, seed));
+        check(work, sp_cut_from_end(&cuts[SWEEP], &part->hierarchy, seed));
     }
     check(work, sp_cut_multilevel(&cuts[MULTILEVEL], &part->hierarchy, seed, part->costly ? 6 : 3));
 #pragma omp taskwait
@@ -176,6 +177,18 @@ static sp_status order_finest(dissection *work)
 static void expand(const dissection *work, sp_idx n, const sp_idx *map, sp_idx *order)
 {
     sp_idx *next = work->finest.up;
+    if (work->finest.graph.n == n) { /* merely renumbered */
+#pragma omp parallel if (n > SP_PARALLEL_MIN)
+        {
+#pragma omp for
+            for (sp_idx p = 0; p < n; p++)
+                next[work->order[p]] = p;
+#pragma omp for
+            for (sp_idx v = 0; v < n; v++)
+                order[next[map[v]]] = v;
+        }
+        return;
+    }
     sp_idx placed = 0;
     for (sp_idx p = 0; p < work->finest.graph.n; p++) {
         next[work->order[p]] = placed;

@@ -50,6 +50,25 @@ sp_idx sp_cut_farthest(sp_cut *cut, sp_idx start)
     return cut->list[tail - 1];
 }
 
+sp_idx sp_cut_corner(sp_cut *cut, sp_idx start, sp_idx most)
+{
+    const sp_graph *graph = &cut->level->graph;
+    reset(cut);
+    cut->side[cut->list[0] = start] = SP_LEFT;
+    sp_idx corner = start, fewest = SP_IDX_MAX;
+    for (sp_idx head = 0, tail = 1; head < SP_MIN(tail, most); head++) {
+        sp_idx v = cut->list[head], neighbours = 0;
+        for (int64_t k = graph->start[v]; k < graph->start[v + 1]; k++)
+            neighbours += cut->side[graph->adjacent[k]] != SP_WALL;
+        if (neighbours < fewest) {
+            fewest = neighbours;
+            corner = v;
+        }
+        tail = visit(cut, v, tail);
+    }
+    return corner;
+}
+
 void sp_cut_sweep(sp_cut *cut, sp_idx start)
 {
     const sp_idx *weight = cut->level->weight;
