@@ -27,6 +27,11 @@ void sp_gpu_free(sp_gpu *gpu)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter) */
 
+bool sp_gpu_is_starting(sp_gpu *gpu)
+{
+    return false;
+}
+
 sp_status sp_gpu_wait(sp_gpu *gpu, sp_gpu_info *info, sp_error *error)
 {
     return no_cuda(error);

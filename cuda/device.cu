@@ -204,6 +204,11 @@ sp_gpu *sp_gpu_start(int device)
     return gpu;
 }
 
+bool sp_gpu_is_starting(sp_gpu *gpu)
+{
+    return gpu->starting = gpu->starting && pthread_tryjoin_np(gpu->starter, nullptr) != 0;
+}
+
 sp_status sp_gpu_wait(sp_gpu *gpu, sp_gpu_info *info, sp_error *error)
 {
     sp::finish_start(*gpu);

@@ -23,6 +23,8 @@ typedef struct {
  * It sets an environment variable for the driver, so no other thread may be reading the environment. */
 sp_gpu *sp_gpu_start(int device);
 
+bool sp_gpu_is_starting(sp_gpu *gpu); /* does not wait */
+
 /* Waits for the start. SP_DEVICE_ERROR names the cause: built without CUDA, no driver, no such device.
  * May be called again, with the same answer. The functions below need it to have returned SP_OK. */
 sp_status sp_gpu_wait(sp_gpu *gpu, sp_gpu_info *info, sp_error *error);

@@ -3,6 +3,25 @@
 #include <omp.h>
 #include <stdatomic.h>
 
+static bool has_lent;
+
+void sp_lend_processor(void)
+{
+    enum { LARGE_TEAM = 8 };
+    int threads = omp_get_max_threads();
+    if (threads < LARGE_TEAM || threads != omp_get_num_procs())
+        return;
+    omp_set_num_threads(threads - 1);
+    has_lent = true;
+}
+
+void sp_reclaim_processor(void)
+{
+    if (has_lent)
+        omp_set_num_threads(omp_get_max_threads() + 1);
+    has_lent = false;
+}
+
 int64_t sp_counts_to_offsets(int64_t count, int64_t *start)
 {
     enum { CHUNKS = 64 };

@@ -5,6 +5,12 @@
 /* Loops over fewer light items than this are not worth waking the other threads for. */
 enum { SP_PARALLEL_MIN = 20000 };
 
+/* A team that fills every processor waits at each barrier for whichever member another busy thread has
+ * displaced. So a large team goes one short between these calls. For the main thread; both may be repeated.
+ */
+void sp_lend_processor(void);
+void sp_reclaim_processor(void);
+
 /* Turns counts into offsets in place: on entry start[i + 1] is the size of item i < count, on return
  * start[i] is where it begins. Returns the total, start[count]. */
 int64_t sp_counts_to_offsets(int64_t count, int64_t *start);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "cli/picture.h"
 #include "cli/process.h"
 #include "io/mmio.h"
@@ -48,6 +49,15 @@ static sp_status start_machinery(cli_run *run)
     run->has_threads = !status;
     run->result->threads = omp_get_max_threads();
     return status || !options->output[CLI_PLOT] ? status : sp_canvas_load(&run->result->error);
+}
+
+/* The thread that starts the GPU needs a processor. The solver takes it back once it has ordered A. */
+static void make_way_for_gpu(const cli_run *run)
+{
+    if (run->gpu && sp_gpu_is_starting(run->gpu))
+        sp_lend_processor();
+    else
+        sp_reclaim_processor();
 }
 
 void cli_run_note_size(const cli_run *run)
@@ -192,10 +202,13 @@ sp_status cli_run_execute(cli_run *run)
     if (!status)
         status = start_machinery(run);
     run->result->attempt[0].read = sp_now() - started;
+    make_way_for_gpu(run);
     if (!status)
         status = read_system(run);
+    make_way_for_gpu(run);
     if (!status)
         status = examine(run);
+    sp_reclaim_processor();
     if (!status)
         status = cli_run_write(run);
     run->result->peak_host_bytes = sp_memory_peak();

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "dense/blas.h"
 #include "solver/engine.h"
 #include "solver/predict.h"
@@ -30,6 +31,7 @@ static sp_status await_gpu(sp_solver *solver, double *phase, sp_gpu_info *info, 
 
 sp_status sp_claim_gpu(sp_solver *solver, bool worthwhile, sp_error *error)
 {
+    sp_reclaim_processor();
     bool usable = false;
     sp_status status = SP_OK;
     if (worthwhile || solver->options.backend == SP_BACKEND_GPU)
@@ -133,6 +135,7 @@ static sp_status upload(sp_solver *solver, sp_error *error)
 
 sp_status sp_place_plan(sp_solver *solver, sp_error *error)
 {
+    sp_reclaim_processor(); /* the predictions count the threads */
     if (solver->options.engine)
         return sp_place_again(solver, error);
     sp_status status = choose_backend(solver, error);
