@@ -66,7 +66,7 @@ static size_t default_stack_bytes(void)
 }
 
 /* OpenMP ends the process when it cannot start a thread, so look first, and start them all while there is
- * room. */
+ * room. A thread that sp_lend_processor ends leaves its stack to the one that replaces it. */
 sp_status cli_start_threads(int count, sp_error *error)
 {
     if (count)

@@ -42,12 +42,13 @@ void cli_run_assign(cli_run *run, cli_job job)
 static sp_status start_machinery(cli_run *run)
 {
     const cli_options *options = run->options;
-    bool wants_gpu = !options->info && options->backend != SP_BACKEND_CPU;
-    if (wants_gpu && !run->gpu && !(run->gpu = sp_gpu_start(options->device)))
-        return SP_NOMEM;
+    /* The threads come first, or the GPU's start could take the room that was found for them. */
     sp_status status = run->has_threads ? SP_OK : cli_start_threads(options->threads, &run->result->error);
     run->has_threads = !status;
     run->result->threads = omp_get_max_threads();
+    bool wants_gpu = !status && !options->info && options->backend != SP_BACKEND_CPU;
+    if (wants_gpu && !run->gpu && !(run->gpu = sp_gpu_start(options->device)))
+        return SP_NOMEM;
     return status || !options->output[CLI_PLOT] ? status : sp_canvas_load(&run->result->error);
 }
 
