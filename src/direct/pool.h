@@ -11,8 +11,8 @@ typedef struct sp_pool sp_pool;
 sp_pool *sp_pool_create(int nthreads, int64_t expected, int64_t limit);
 void sp_pool_free(sp_pool *pool); /* with every block; accepts NULL */
 
-/* Maps the low end of a new pool, on all threads. Otherwise the first touch of each page would come while
- * the pool is locked, and the threads would queue for it. */
+/* Maps the low end of a new pool on all threads, if it is large. Otherwise the first touch of each page would
+ * come while the pool is locked, and the threads would queue for it. */
 void sp_pool_touch(sp_pool *pool, int64_t bytes);
 
 /* Both return NULL when out of memory. A kept block lasts as long as the pool. */

@@ -40,7 +40,8 @@ void sp_cut_sweep(sp_cut *cut, sp_idx start);
 /* The vertex that such a search reaches last. Spoils the cut. */
 sp_idx sp_cut_farthest(sp_cut *cut, sp_idx start);
 
-/* Of the `most` vertices that it reaches first, the first with the fewest neighbours. Spoils the cut. */
+/* Of the `most` vertices closest to a start, the closest with the fewest neighbours in the domain. Spoils
+ * the cut. */
 sp_idx sp_cut_corner(sp_cut *cut, sp_idx start, sp_idx most);
 
 /* Takes over the sides of the next coarser level. */

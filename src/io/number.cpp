@@ -101,8 +101,8 @@ constexpr auto POWERS_OF_TEN = [] {
     return powers;
 }();
 
-// The nearest double to whole 10^exponent, after Eisel and Lemire. The top 64 bits of the product fall short
-// by less than 4, so they decide the rounding unless they are that close below a tie; then this fails.
+// The nearest double to whole 10^exponent, after Eisel and Lemire; false leaves it to the library. The top 64
+// bits of the product fall short by less than 4, so they decide the rounding unless that close below a tie.
 bool scale(uint64_t whole, int64_t exponent, double &value)
 {
     constexpr int SPARE_BITS = 64 - DBL_MANT_DIG, TIE = 1 << (SPARE_BITS - 1);
@@ -116,10 +116,11 @@ bool scale(uint64_t whole, int64_t exponent, double &value)
     uint64_t spare = product.significand % (2 * TIE), biased = product.exponent + 63 + (DBL_MAX_EXP - 2);
     uint64_t bits = (biased << (DBL_MANT_DIG - 1)) + (product.significand >> SPARE_BITS) + (spare > TIE);
     memcpy(&value, &bits, sizeof value);
-    return TIE - spare >= 4;
+    return spare > TIE || spare + 4 <= TIE;
 }
 
-// The fast path, for DIGITS[.DIGITS][e[SIGN]DIGITS] as programs write it. Returns nullptr to decline.
+// The fast path, for DIGITS[.DIGITS][e[SIGN]DIGITS] as programs write it. Returns where the number
+// stops, as sp_parse_real does, or nullptr to decline.
 const char *parse_usual(const char *text, const char *end, double &value)
 {
     constexpr int EXACT_DIGITS = 15; // whole numbers this long are doubles
