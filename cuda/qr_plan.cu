@@ -157,7 +157,7 @@ sp_status lay_out_chunks(const sp_system &system, const Plan &plan, QrPlan &qr)
             int last = chunk.panels.end - 1;
             chunk.reflections = qr.reflections_size;
             chunk.counters = first_tile + qr.ntasks - tiles.begin;
-            qr.reflections_size = chunk.reflections_of(last) + chunk.panel_size(chunk.width(last));
+            qr.reflections_size = chunk.reflections_of(last) + chunk.v_size(last) + chunk.t_size(last);
             qr.ntasks += tiles.size();
             listed++;
         });

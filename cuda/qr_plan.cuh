@@ -27,7 +27,7 @@ struct RowSource {
 /* The chunks of a front are consecutive. */
 struct Chunk {
     int64_t sources;     /* where those of its rows begin */
-    int64_t reflections; /* for each panel in turn: V, column-major, then T^H as a packed triangle */
+    int64_t reflections; /* for each panel in turn: V by columns, then T^H as a packed triangle */
     int64_t counters;    /* plus a panel's number: the progress of the tile there */
     int front;
     int reduced_rows; /* of the front: its rows of R, then those of its update */
@@ -38,15 +38,31 @@ struct Chunk {
     {
         return reduced_rows - panel * PANEL < PANEL ? reduced_rows - panel * PANEL : PANEL;
     }
-    __host__ __device__ int panel_size(int width) const
+    __host__ __device__ bool has_diagonal(int panel) const { return panel * PANEL >= rows.begin; }
+
+    /* V's zeros above the diagonal are not stored. From this row of the chunk on, V(i, j) lies at
+     * reflections_of(panel) + v_column(panel, j) + i. */
+    __host__ __device__ int v_top(int panel, int j) const
     {
-        return rows.size() * width + width * (width + 1) / 2;
+        return has_diagonal(panel) ? panel * PANEL - rows.begin + j : 0;
     }
+    __host__ __device__ int v_column(int panel, int j) const
+    {
+        int top = v_top(panel, 0);
+        return has_diagonal(panel) ? packed_column(rows.size() - top, j) - top : j * rows.size();
+    }
+    __host__ __device__ int v_size(int panel) const
+    {
+        return v_column(panel, width(panel)) + v_top(panel, width(panel));
+    }
+    __host__ __device__ int t_size(int panel) const { return width(panel) * (width(panel) + 1) / 2; }
+
+    /* The panels before it are whole, and their zeros make one triangle. */
     __host__ __device__ int64_t reflections_of(int panel) const
     {
-        return reflections + int64_t{panel - panels.begin} * panel_size(PANEL);
+        int whole = rows.size() * PANEL + PANEL * (PANEL + 1) / 2, top = v_top(panel, 0);
+        return reflections + int64_t{panel - panels.begin} * whole - top * (top - 1) / 2;
     }
-    __host__ __device__ bool has_diagonal(int panel) const { return panel * PANEL >= rows.begin; }
 };
 
 /* A chunk's part of one panel. */

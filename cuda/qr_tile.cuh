@@ -54,12 +54,16 @@ class QrTile
         const T *v = reflections + chunk.reflections_of(panel);
         int rows = chunk.rows.size(), width = chunk.width(panel);
 #pragma unroll
-        for (int j = warp(); j < PANEL; j += WARPS)
+        for (int j = warp(); j < PANEL; j += WARPS) {
+            Span stored = {chunk.v_top(panel, j), j < width ? rows : 0};
+            const T *column = v + chunk.v_column(panel, j);
 #pragma unroll
             for (int i = lane(); i < ROWS; i += WARP)
-                memory.staged.v[j][i] = i < rows && j < width ? v[j * rows + i] : T{};
-        for (int k = threadIdx.x; k < width * (width + 1) / 2; k += THREADS)
-            memory.staged.t_adjoint[k] = v[rows * width + k];
+                memory.staged.v[j][i] = stored.holds(i) ? column[i] : T{};
+        }
+        const T *t_adjoint = v + chunk.v_size(panel);
+        for (int k = threadIdx.x, size = chunk.t_size(panel); k < size; k += THREADS)
+            memory.staged.t_adjoint[k] = t_adjoint[k];
     }
 
     /* Multiplies by the staged reflections or their adjoint. A head within the chunk leaves it after the
@@ -110,9 +114,9 @@ class QrTile
         T *v = reflections + chunk.reflections_of(panel);
         for_head(panel, head, [&](int i, int j) { head.store(first + i, j, memory.reducing.outcome[i][j]); });
         for (int j = warp(); j < width; j += WARPS)
-            for (int i = lane(); i < rows; i += WARP)
-                v[j * rows + i] = at(i, j);
-        form_t(width, v + rows * width);
+            for (int i = chunk.v_top(panel, j) + lane(); i < rows; i += WARP)
+                v[chunk.v_column(panel, j) + i] = at(i, j);
+        form_t(width, v + chunk.v_size(panel));
     }
 
   private:
