@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "cli/utf8.h"
 #include "io/names.h"
 
 #define OUR_OUTPUTS "*.@(x|saved).mtx"
@@ -124,7 +125,7 @@ static sp_status name_all(cli_inputs *inputs)
         const char *file =
             input->path && !cli_is_standard_stream(input->path) ? sp_last_name(input->path) : "A";
         int stem = (int)SP_MIN(sp_stem_length(file), NAME_MAX);
-        char name[2 * NAME_MAX];
+        char name[CLI_NAME_BYTES];
         snprintf(name, sizeof name, "%.*s", stem, file);
         for (size_t copy = 2; tfind(name, &taken, by_text); copy++)
             snprintf(name + stem, sizeof name - (size_t)stem, "~%zu", copy);
@@ -134,6 +135,12 @@ static sp_status name_all(cli_inputs *inputs)
     }
     tdestroy(taken, keep);
     return status;
+}
+
+void cli_printable_name(const cli_input *input, char name[CLI_NAME_BYTES])
+{
+    snprintf(name, CLI_NAME_BYTES, "%s", input->name);
+    cli_make_printable(name);
 }
 
 bool cli_is_folder(const char *path)

@@ -1,6 +1,10 @@
 /* The matrices that the command line names, with its folders searched. */
 #pragma once
+#include <limits.h>
+
 #include "cli/options.h"
+
+enum { CLI_NAME_BYTES = 2 * NAME_MAX }; /* more than any input's name takes */
 
 typedef struct {
     char *path;     /* NULL for the default matrix */
@@ -19,5 +23,8 @@ typedef struct {
  * cli_inputs_free whatever the result. */
 sp_status cli_inputs_find(cli_paths paths, cli_inputs *inputs);
 void cli_inputs_free(cli_inputs *inputs);
+
+/* The name for a terminal or a picture. */
+void cli_printable_name(const cli_input *input, char name[CLI_NAME_BYTES]);
 
 bool cli_is_folder(const char *path);

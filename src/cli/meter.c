@@ -1,6 +1,5 @@
 #include "cli/meter.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/utf8.h"
 
 enum { BAR = 20, USUAL_COLUMNS = 80, FIRST_PAUSE_US = 999999, PAUSE_US = 200000 };
 #define ERASE_TO_END "\033[K"
@@ -49,8 +49,6 @@ static void fit_to_terminal(char *line)
     while (length > 0 && (line[length] & 0xC0) == 0x80)
         length--;
     line[length] = '\0';
-    for (; *line; line++)
-        *line = iscntrl((unsigned char)*line) ? '?' : *line;
 }
 
 static void draw(const cli_batch *batch)
@@ -62,6 +60,7 @@ static void draw(const cli_batch *batch)
                  cli_batch_job(batch).input->name);
     else
         snprintf(line, sizeof line, "%s", state);
+    cli_make_printable(line);
     fit_to_terminal(line);
     batch->ledger->meter_is_drawn = true;
     fprintf(stderr, "\r%s" ERASE_TO_END, line);

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "cli/utf8.h"
 #include "plot/figure.h"
 
 #define WORD(text, ...) snprintf(text, sizeof(text), __VA_ARGS__)
@@ -61,13 +59,13 @@ static sp_status fill_panels(const cli_run *run, sp_figure *figure)
 
 sp_status cli_write_picture(sp_output *output, const cli_run *run, sp_error *error)
 {
-    char *title = cli_utf8(run->job.input->name);
+    char title[CLI_NAME_BYTES];
+    cli_printable_name(run->job.input, title);
     sp_figure figure = {.title = title, .base = run->options->base};
-    sp_status status = title ? fill_panels(run, &figure) : SP_NOMEM;
+    sp_status status = fill_panels(run, &figure);
     if (!status)
         status = sp_figure_write(&figure, output, error);
     for (int k = 0; k < figure.count; k++)
         sp_sketch_free(&figure.panel[k].sketch);
-    sp_free(title);
     return status;
 }

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/alloc.h"
 #include "cli/outcome.h"
 #include "cli/styles.h"
+#include "cli/utf8.h"
 
 sp_status cli_flush(FILE *stream, sp_error *error)
 {
@@ -19,7 +22,7 @@ sp_status cli_flush(FILE *stream, sp_error *error)
 __attribute__((format(printf, 3, 4))) static void say(const cli_batch *batch, const cli_run *run,
                                                       const char *format, ...)
 {
-    char text[2 * sizeof(sp_error)];
+    char text[2 * sizeof(sp_error)], line[PATH_MAX + sizeof text + 64];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -27,12 +30,14 @@ __attribute__((format(printf, 3, 4))) static void say(const cli_batch *batch, co
     cli_job job = run->job;
     const char *subject = job.input->path ? job.input->path : job.input->name;
     if (batch->is_batch && (batch->jobs > batch->inputs.count))
-        fprintf(stderr, "spsolve: %s -R=%s -P=%s: %s\n", subject, cli_method_names[job.method],
-                cli_ordering_names[job.ordering], text);
+        snprintf(line, sizeof line, "%.*s -R=%s -P=%s: %s", PATH_MAX, subject, cli_method_names[job.method],
+                 cli_ordering_names[job.ordering], text);
     else if (batch->is_batch && strncmp(text, subject, strlen(subject)) != 0)
-        fprintf(stderr, "spsolve: %s: %s\n", subject, text);
+        snprintf(line, sizeof line, "%.*s: %s", PATH_MAX, subject, text);
     else
-        fprintf(stderr, "%s: %s\n", cli_this.name, text);
+        snprintf(line, sizeof line, "%s", text);
+    cli_make_printable(line);
+    fprintf(stderr, "%s: %s\n", cli_this.name, line);
 }
 
 void cli_report_warnings(const cli_batch *batch, const cli_run *run)
@@ -60,6 +65,26 @@ void cli_report_failure(const cli_batch *batch, const cli_run *run)
         result->error.message);
 }
 
+/* A program needs a record's paths as they are. But CSV escapes no control character, and JSON not all. */
+static bool make_strings_printable(json_t *record)
+{
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach(record, key, member)
+    {
+        if (!json_is_string(member))
+            continue;
+        char *copy = cli_utf8(json_string_value(member));
+        if (copy)
+            cli_make_printable(copy);
+        bool is_set = json_string_set(member, copy) == 0;
+        sp_free(copy);
+        if (!is_set)
+            return false;
+    }
+    return true;
+}
+
 static sp_status print_records(FILE *stream, const cli_run *run, bool is_first)
 {
     const cli_options *options = run->options;
@@ -68,7 +93,8 @@ static sp_status print_records(FILE *stream, const cli_run *run, bool is_first)
     sp_status status = SP_OK;
     for (int attempt = 0; !status && attempt <= run->result->last; attempt++) {
         json_t *record = cli_record(run, attempt);
-        status = !record         ? SP_NOMEM
+        bool is_ready = record && (!isatty(fileno(stream)) || make_strings_printable(record));
+        status = !is_ready       ? SP_NOMEM
                  : options->json ? cli_print_json(stream, record)
                                  : cli_print_csv(stream, options, record);
         json_decref(record);

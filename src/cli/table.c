@@ -1,5 +1,4 @@
 /* A batch as people read it. The widths are fixed beforehand, because each row appears as its run ends. */
-#include <ctype.h>
 #include <math.h>
 
 #include "cli/outcome.h"
@@ -19,17 +18,19 @@ static int characters(const char *name)
 int cli_table_name_width(const cli_inputs *inputs)
 {
     int width = NARROWEST_NAME;
-    for (size_t k = 0; k < inputs->count; k++)
-        width = SP_MAX(width, characters(inputs->input[k].name));
+    for (size_t k = 0; k < inputs->count; k++) {
+        char name[CLI_NAME_BYTES];
+        cli_printable_name(&inputs->input[k], name);
+        width = SP_MAX(width, characters(name));
+    }
     return SP_MIN(width, WIDEST_NAME);
 }
 
-/* A control character in a name must neither break the row nor command the terminal. */
-static void print_name(FILE *stream, const char *name, int width)
+static void print_name(FILE *stream, const cli_input *input, int width)
 {
-    for (const char *c = name; *c; c++)
-        fputc(iscntrl((unsigned char)*c) ? '?' : *c, stream);
-    fprintf(stream, "%*s", SP_MAX(width - characters(name), 0), "");
+    char name[CLI_NAME_BYTES];
+    cli_printable_name(input, name);
+    fprintf(stream, "%s%*s", name, SP_MAX(width - characters(name), 0), "");
 }
 
 static void print_figure(FILE *stream, int width, int decimals, char notation, bool known, double value)
@@ -89,7 +90,7 @@ static void print_attempt(FILE *stream, const cli_options *options, const cli_at
 void cli_print_table_row(FILE *stream, const cli_run *run, int attempt, int name_width)
 {
     const cli_result *result = run->result;
-    print_name(stream, run->job.input->name, name_width);
+    print_name(stream, run->job.input, name_width);
     print_figure(stream, 9, 0, 'f', result->was_read, result->rows);
     print_figure(stream, 10, 0, 'f', result->was_read, (double)result->nnz);
     if (run->options->info)

@@ -1,5 +1,9 @@
-/* A path is any bytes, but records and pictures hold text. */
+/* A path is any bytes, but records, terminals and pictures take text. */
 #pragma once
 
 /* A copy in which what is not UTF-8 has become U+FFFD, to release with sp_free. NULL when out of memory. */
 char *cli_utf8(const char *bytes);
+
+/* Puts one ? for each character that could command a terminal, break or reorder a line, or not be drawn, and
+ * for what is not UTF-8. The text does not grow. */
+void cli_make_printable(char *text);

@@ -32,7 +32,7 @@ void sp_canvas_free(sp_canvas *canvas);             /* accepts NULL */
 void sp_canvas_fill(sp_canvas *canvas, sp_box box, sp_colour colour);
 void sp_canvas_line(sp_canvas *canvas, const sp_point *points, int count, double width, sp_colour colour);
 
-/* The text must be UTF-8. The point is on its baseline. */
+/* The text must be UTF-8, without noncharacters such as U+FFFE. The point is on its baseline. */
 void sp_canvas_text(sp_canvas *canvas, sp_point at, sp_font font, const char *text);
 
 /* As PNG. The caller commits the output. */

@@ -181,6 +181,22 @@ await_reader() {
     prints "'=bad.mtx,invalid_input,\"'=bad.mtx:1: .*"
 }
 
+@test "no message passes on a character that commands a terminal" {
+    # ESC, BEL, CR and DEL; CSI in UTF-8 and as a bare byte; a right-to-left override.
+    odd=$'\e]0;t\a\r\x7f\xc2\x9b\x9b\xe2\x80\xaeé'
+    shown='?]0;t??????é'
+    echo nonsense >"$odd.mtx"
+    tar cf archive.tar "$odd.mtx"
+    small good.mtx
+    for case in "3 $odd.mtx" "3 $odd.mtx good.mtx" "3 -R=lu,qr $odd.mtx" "3 absent$odd" '3 archive.tar' "2 -$odd" \
+        "2 -R=$odd" "2 -threads=$odd" "1 good.mtx -out=$odd/x" "3 good.mtx -rhs=$odd"; do
+        LC_ALL=C IFS=' ' read -ra words <<<"$case"
+        exits "${words[@]}"
+        [[ $stderr == *"$shown"* ]] || fail "${stderr@Q}"
+        run -1 env LC_ALL=C grep -q '[^ -~]' <<<"${output//é/}${stderr//é/}"
+    done
+}
+
 @test "CSV has a column for every member of the record" {
     for flags in '-R=ldl,qr,gmres -cond -out=x/' -info; do
         read -ra words <<<"$flags"

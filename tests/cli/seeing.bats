@@ -36,6 +36,19 @@ is_picture() {
     is_picture solved.png 2
 }
 
+@test "so can names that hold what is no character" {
+    # U+FFFE, U+FFFF, U+FDD0, U+1FFFE, U+10FFFF, a surrogate, one past Unicode, an overlong form, and only a joiner.
+    for name in '\xef\xbf\xbe' '\xef\xbf\xbf' '\xef\xb7\x90' '\xf0\x9f\xbf\xbe' '\xf4\x8f\xbf\xbf' '\xed\xa0\x80' \
+        '\xf4\x90\x80\x80' '\xc0\xaf' '\xe2\x80\x8d'; do
+        matrix 'array real general' '1 1' 2 >"$(printf %b "$name").mtx"
+    done
+    exits 0 -plot=all/ .
+    prints '9 runs in .*: 9 ok'
+    for picture in all/*; do
+        is_picture "$picture" 1
+    done
+}
+
 @test "-plot replaces neither a matrix nor, after a failure, an earlier picture" {
     cp "$SAMPLES/tall.mtx" .
     exits 2 -plot tall.mtx
@@ -67,6 +80,15 @@ await_screen() {
     wait $!
     (($(tr '\r' '\n' <screen.txt | sed -n '/^run 2/s/.\[K//p' | wc -L) == 39))
     grep -q $'\r\e\\[Kslow.* ok' screen.txt
+}
+
+@test "records on a terminal pass on no control character" {
+    cp "$SAMPLES/tall.mtx" $'a\e[2J\xc2\x9b\x7f.mtx'
+    for style in -csv -json; do
+        on_terminal $style a*.mtx
+        wait $!
+        grep -Fq 'a?[2J??.mtx' screen.txt
+    done
 }
 
 @test "progress stays out of files, and away from -quiet" {
