@@ -24,6 +24,7 @@ enum { MAX_LINKS = 40, NEW_FILE_MODE = 0666, PERMISSION_BITS = 0777 };
 
 struct sp_output {
     const char *label;        /* for messages */
+    const char *obstacle;     /* what errno leaves unsaid, or NULL */
     int fd;                   /* -1 until a named draft is first written */
     int folder;               /* where the file belongs; -1 when it is written in place */
     char name[PATH_MAX];      /* within the folder */
@@ -37,7 +38,10 @@ static sp_status outcome(const sp_output *output, bool succeeded, sp_error *erro
 {
     if (succeeded)
         return SP_OK;
-    return sp_fail(error, SP_WRITE_ERROR, "cannot write %s: %s", output->label, strerror(errno));
+    sp_fail(error, SP_WRITE_ERROR, "cannot write %s: %s", output->label, strerror(errno));
+    if (output->obstacle)
+        sp_elaborate(error, output->obstacle);
+    return SP_WRITE_ERROR;
 }
 
 static bool fail_with(int code)
@@ -180,6 +184,36 @@ static bool open_draft(sp_output *output)
     return true;
 }
 
+static bool has_attribute(const sp_output *output, const char *name, uint64_t attribute)
+{
+    struct statx file;
+    return statx(output->folder, name, AT_EMPTY_PATH, 0, &file) == 0 && (file.stx_attributes & attribute);
+}
+
+/* What rename will ask of the folder and of an earlier file, beyond what drafting there asks. */
+static bool may_rename(sp_output *output, bool exists)
+{
+    if (has_attribute(output, "", STATX_ATTR_APPEND)) {
+        output->obstacle = "its folder is append-only";
+        return fail_with(EPERM);
+    }
+    if (!exists)
+        return true;
+    /* Renaming would replace a write-protected file too. */
+    if (faccessat(output->folder, output->name, W_OK, AT_EACCESS) != 0)
+        return false;
+    if (has_attribute(output, output->name, STATX_ATTR_MOUNT_ROOT)) {
+        output->obstacle = "a file that is a mount point cannot be replaced, so mount its folder instead";
+        return fail_with(EBUSY);
+    }
+    /* rmdir cannot remove a file, but Linux makes the checks that it shares with rename before it says so.
+     * They involve capabilities and user namespaces, which we could only imitate. */
+    if (unlinkat(output->folder, output->name, AT_REMOVEDIR) == 0 || errno != EPERM)
+        return true;
+    output->obstacle = "the file is append-only, or is another user's in a sticky folder";
+    return false;
+}
+
 static bool open_path(sp_output *output, const char *path)
 {
     struct stat earlier;
@@ -188,10 +222,17 @@ static bool open_path(sp_output *output, const char *path)
         return false;
     if (is_in_proc(output) || (exists && !S_ISREG(earlier.st_mode)))
         return open_in_place(output);
-    /* Renaming would replace a write-protected file too. */
-    if (exists && faccessat(output->folder, output->name, W_OK, AT_EACCESS) != 0)
-        return false;
-    return open_draft(output);
+    return may_rename(output, exists) && open_draft(output);
+}
+
+bool sp_output_would_replace(const char *path)
+{
+    struct stat earlier;
+    sp_output trial = {.fd = -1, .folder = -1};
+    bool replaces = strcmp(path, "-") != 0 && stat(path, &earlier) == 0 && S_ISREG(earlier.st_mode) &&
+                    resolve(&trial, path) && !is_in_proc(&trial);
+    close_folder(&trial);
+    return replaces;
 }
 
 sp_status sp_output_open(const char *path, sp_output **out, sp_error *error)

@@ -16,8 +16,12 @@
 
 typedef struct sp_output sp_output;
 
-/* Finds out at once whether the path can be written, and leaves no trace. The path must outlive *out. */
+/* Finds out at once whether the file can be written and put in its place, and leaves no trace. The path must
+ * outlive *out. */
 sp_status sp_output_open(const char *path, sp_output **out, sp_error *error);
+
+/* Whether there is a file at the path that an output would replace, rather than write to in place. */
+bool sp_output_would_replace(const char *path);
 
 /* Whether committing one would replace the other. */
 bool sp_output_same_file(const sp_output *one, const sp_output *other);
