@@ -16,6 +16,7 @@
 #define ALWAYS_COMPANION "*_coord" SP_MATRIX_EXTENSIONS
 /* Beside the matrix only: impcol_b and GD98_c are systems. */
 #define COMPANION_ENDING "_@(b|x|c|lo|hi|z0|rhs*([0-9]))" SP_MATRIX_EXTENSIONS
+#define MATRIX_LETTERS "BXC" /* as capitals, they name further matrices rather than vectors */
 
 static bool is_matrix_name(const char *name)
 {
@@ -29,7 +30,7 @@ static bool accompanies(const char *name, const char *matrix, const char *folder
     size_t stem = sp_stem_length(matrix);
     if (strncmp(name, matrix, stem) != 0 || name[stem] != '_')
         return false;
-    return sp_name_matches(COMPANION_ENDING, name + stem) ||
+    return (sp_name_matches(COMPANION_ENDING, name + stem) && !strchr(MATRIX_LETTERS, name[stem + 1])) ||
            (strlen(folder) == stem && !strncmp(folder, matrix, stem));
 }
 

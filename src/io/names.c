@@ -22,8 +22,14 @@ size_t sp_stem_length(const char *path)
     return dot ? (size_t)(dot - path) : strlen(path);
 }
 
+bool sp_name_ends_as_rhs(const char *path)
+{
+    size_t stem = sp_stem_length(path);
+    return stem >= 2 && path[stem] && strncmp(path + stem - 2, "_b", 2) == 0;
+}
+
 bool sp_names_rhs_of(const char *path, const char *matrix)
 {
     size_t stem = sp_stem_length(matrix);
-    return strncmp(path, matrix, stem) == 0 && sp_name_matches("_b" SP_MATRIX_EXTENSIONS, path + stem);
+    return strncmp(path, matrix, stem) == 0 && sp_stem_length(path) == stem + 2 && sp_name_ends_as_rhs(path);
 }
