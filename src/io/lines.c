@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/parallel.h"
 
-enum { CHUNK_BYTES = 256 << 10 };
+enum { CHUNK_BYTES = 256 << 10, NO_LINE = -1 };
 
 /* The start of the first line that begins at offset `from` or later, if that is before `limit`; else limit.
  */
@@ -37,7 +37,7 @@ static bool count_newlines(const char *at, const char *end, int64_t *count)
 static void count_chunk(sp_scanner chunk, int64_t *newlines, int64_t *records)
 {
     if (count_newlines(chunk.at, chunk.end, newlines)) {
-        int64_t later_lines = *newlines - (chunk.end[-1] == '\n');
+        int64_t later_lines = *newlines - (*newlines > 0 && chunk.end[-1] == '\n');
         *records = sp_scan_to_word(&chunk) + later_lines;
         return;
     }
@@ -59,14 +59,18 @@ sp_status sp_lines_index(const sp_scanner *scanner, sp_lines *out)
         /* A chunk has the lines that begin within its share of the bytes: none, inside a long line. */
         int64_t share_end = SP_MIN((c + 1) * CHUNK_BYTES, size);
         int64_t begin = next_line_start(scanner, c * CHUNK_BYTES, share_end);
+        lines.first_byte[c] = begin < share_end ? begin : NO_LINE;
         if (begin == share_end)
             continue;
         int64_t end = next_line_start(scanner, share_end, size);
-        lines.first_byte[c + 1] = end - begin;
         count_chunk((sp_scanner){.at = scanner->at + begin, .end = scanner->at + end},
                     &lines.first_line[c + 1], &lines.first_record[c + 1]);
     }
-    sp_counts_to_offsets(nchunks, lines.first_byte);
+    /* Not a sum of the chunks' lengths, which could overlap if a mapped file changes meanwhile. */
+    lines.first_byte[nchunks] = size;
+    for (int64_t c = nchunks - 1; c >= 0; c--)
+        if (lines.first_byte[c] == NO_LINE)
+            lines.first_byte[c] = lines.first_byte[c + 1];
     sp_counts_to_offsets(nchunks, lines.first_line);
     sp_counts_to_offsets(nchunks, lines.first_record);
     *out = lines;
