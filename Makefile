@@ -32,7 +32,7 @@ C_DIALECT := -std=c11 -fopenmp $(WARNINGS) -Wstrict-prototypes -Wmissing-prototy
 CXX_DIALECT := -std=c++17 $(WARNINGS)
 SP_CPPFLAGS := -D_GNU_SOURCE -Isrc -Icuda -isystem /usr/include/suitesparse
 SP_CFLAGS := $(C_DIALECT) -ffp-contract=fast -fcx-fortran-rules -fno-math-errno
-HOST_LIBS := -Wl,--as-needed -fopenmp -lmetis -lamd -lcamd -lcolamd -larchive -ljansson -licuuc -lstdc++ -ldl -lm
+HOST_LIBS := -Wl,--as-needed -fopenmp -lmetis -lamd -lcamd -lcolamd -larchive -lz -ljansson -licuuc -lstdc++ -ldl -lm
 SP_LIBS := $(HOST_LIBS)
 
 # A source that includes base/scalar.h is compiled a second time, for complex values, and in these folders

@@ -14,6 +14,6 @@ fuzz: | $(AFTER_DEPS)
 		-dict=tests/fuzz/read.dict -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus tests/fuzz/seeds
 
 $(BUILD)/fuzz_read: $(FUZZ_OBJECTS)
-	$(CXX) -fsanitize=fuzzer,address,undefined -fopenmp $^ -larchive -o $@
+	$(CXX) -fsanitize=fuzzer,address,undefined -fopenmp $^ -larchive -lz -o $@
 
 -include $(BUILD)/tests/fuzz/fuzz_read.d
