@@ -3,6 +3,7 @@
 #include "cli/outcome.h"
 #include "cli/process.h"
 #include "cli/report.h"
+#include "cli/sigbus.h"
 #include "cli/supervise.h"
 #include "cli/version.h"
 
@@ -82,6 +83,7 @@ static sp_status obey(sp_error *error)
 int main(int argc, char **argv)
 {
     cli_guard_streams();
+    cli_handle_sigbus();
     sp_error error = {0};
     sp_status status = cli_batch_open(&batch, argc, argv, &error);
     if (!batch.ledger) {

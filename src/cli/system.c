@@ -1,6 +1,7 @@
 #include "cli/system.h"
 
 #include "base/clock.h"
+#include "cli/sigbus.h"
 #include "io/read.h"
 #include "sparse/model.h"
 
@@ -17,7 +18,8 @@ static sp_status read_guess(const char *path, sp_read_options reading, cli_syste
 
 static sp_status read_files(const char *path, const cli_options *options, cli_system *system, sp_error *error)
 {
-    sp_read_options reading = {.zero_based = options->base == 0, .memory_limit = options->memory};
+    sp_read_options reading = {
+        .zero_based = options->base == 0, .memory_limit = options->memory, .mappings = cli_mappings()};
     bool transposed = options->transpose || options->adjoint, bundled = cli_wants_bundled_rhs(options);
     sp_status status = SP_OK;
     if (!system->a.start)

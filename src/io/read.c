@@ -10,8 +10,26 @@
 static sp_status parse_matrix(const sp_text *text, sp_read_options options, sp_matrix *out, sp_error *error)
 {
     sp_reader in = sp_reader_open(text, options.zero_based, SP_ANY_ROWS, error);
-    sp_status status = (sp_hb_recognise(&in) ? sp_hb_read_matrix : sp_mm_read_matrix)(&in, out);
+    sp_matrix a = {0};
+    sp_status status = (sp_hb_recognise(&in) ? sp_hb_read_matrix : sp_mm_read_matrix)(&in, &a);
     sp_reader_close(&in);
+    status = sp_text_confirm(text, status, error);
+    if (status == SP_OK)
+        *out = a;
+    else
+        sp_matrix_free(&a);
+    return status;
+}
+
+/* Hands b over if the parse has succeeded and stands, and frees it otherwise. */
+static sp_status confirm_dense(const sp_text *text, sp_status status, sp_dense *b, sp_dense *out,
+                               sp_error *error)
+{
+    status = sp_text_confirm(text, status, error);
+    if (status == SP_OK)
+        *out = *b;
+    else
+        sp_dense_free(b);
     return status;
 }
 
@@ -19,15 +37,16 @@ static sp_status parse_dense(const sp_text *text, sp_read_options options, sp_id
                              sp_error *error)
 {
     sp_reader in = sp_reader_open(text, options.zero_based, rows, error);
-    sp_status status = (sp_hb_recognise(&in) ? sp_hb_read_dense : sp_mm_read_dense)(&in, out);
+    sp_dense b = {0};
+    sp_status status = (sp_hb_recognise(&in) ? sp_hb_read_dense : sp_mm_read_dense)(&in, &b);
     sp_reader_close(&in);
-    return status;
+    return confirm_dense(text, status, &b, out, error);
 }
 
 sp_status sp_read_matrix(const char *path, sp_read_options options, sp_matrix *out, sp_error *error)
 {
     sp_text text;
-    sp_status status = sp_text_load(path, options.memory_limit, &text, NULL, error);
+    sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, NULL, error);
     if (status == SP_OK)
         status = parse_matrix(&text, options, out, error);
     sp_text_free(&text);
@@ -38,15 +57,14 @@ sp_status sp_read_dense(const char *path, sp_read_options options, sp_idx rows, 
                         sp_error *error)
 {
     sp_text text;
-    sp_status status = sp_text_load(path, options.memory_limit, &text, NULL, error);
+    sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, NULL, error);
     if (status == SP_OK)
         status = parse_dense(&text, options, rows, out, error);
     sp_text_free(&text);
     return status;
 }
 
-/* Of several, such as A_b.mtx and A_b.mtx.gz, the first in the order of their bytes. */
-static bool find_rhs_beside(const char *matrix, char found[PATH_MAX])
+bool sp_find_rhs_beside(const char *matrix, char found[PATH_MAX])
 {
     char folder_path[PATH_MAX], path[PATH_MAX];
     int length = (int)(sp_last_name(matrix) - matrix);
@@ -74,8 +92,8 @@ sp_status sp_read_rhs_beside(const char *matrix, sp_read_options options, sp_idx
                              sp_error *error)
 {
     char path[PATH_MAX];
-    return find_rhs_beside(matrix, path) ? sp_read_dense(path, options, rows, out, error)
-                                         : refuse_unbundled(matrix, error);
+    return sp_find_rhs_beside(matrix, path) ? sp_read_dense(path, options, rows, out, error)
+                                            : refuse_unbundled(matrix, error);
 }
 
 static sp_status read_bundled(const char *path, const sp_text *text, const sp_text *member,
@@ -99,11 +117,14 @@ sp_status sp_read_bundle(const char *path, sp_read_options options, bool transpo
                          sp_dense *b, sp_error *error)
 {
     sp_text text, member;
-    sp_status status = sp_text_load(path, options.memory_limit, &text, &member, error);
+    sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, &member, error);
     if (status == SP_OK)
         status = parse_matrix(&text, options, a, error);
-    if (status == SP_OK)
-        status = read_bundled(path, &text, &member, options, transposed ? a->cols : a->rows, b, error);
+    if (status == SP_OK) {
+        sp_dense found = {0};
+        status = read_bundled(path, &text, &member, options, transposed ? a->cols : a->rows, &found, error);
+        status = confirm_dense(&text, status, &found, b, error);
+    }
     sp_text_free(&member);
     sp_text_free(&text);
     return status;

@@ -1,12 +1,16 @@
 /* Matrices from files of any format that docs/formats.md describes. Reading uses all OpenMP threads, and
  * neither a result nor a message depends on their number. */
 #pragma once
+#include <limits.h>
+
+#include "io/mapping.h"
 #include "sparse/matrix.h"
 
 /* A zeroed value gives the defaults. */
 typedef struct {
-    bool zero_based;      /* the file counts rows and columns from 0 */
-    int64_t memory_limit; /* as for sp_memory_available */
+    bool zero_based;       /* the file counts rows and columns from 0 */
+    int64_t memory_limit;  /* as for sp_memory_available */
+    sp_mappings *mappings; /* lets plain files be mapped, which is faster than reading them */
 } sp_read_options;
 
 /* The readers take a path, or "-" for standard input. On failure *out is untouched, and the status is
@@ -20,7 +24,11 @@ sp_status sp_read_matrix(const char *path, sp_read_options options, sp_matrix *o
 sp_status sp_read_dense(const char *path, sp_read_options options, sp_idx rows, sp_dense *out,
                         sp_error *error);
 
-/* The same from the file NAME_b beside the matrix's. */
+/* Whether there is a file NAME_b beside the matrix's. Of several, such as A_b.mtx and A_b.mtx.gz, it finds
+ * the first in the order of their bytes. */
+bool sp_find_rhs_beside(const char *matrix, char found[PATH_MAX]);
+
+/* As sp_read_dense, from that file. */
 sp_status sp_read_rhs_beside(const char *matrix, sp_read_options options, sp_idx rows, sp_dense *out,
                              sp_error *error);
 

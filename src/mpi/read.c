@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cli/sigbus.h"
 #include "io/mmio.h"
 #include "mpi/parts.h"
 #include "mpi/ranks.h"
@@ -16,10 +17,10 @@ typedef struct {
 static synopsis open_shared(const char *path, const cli_options *options, sp_text *text, sp_reader *in,
                             sp_mm_header *header, sp_error *error)
 {
-    if (!path || sp_text_map(path, options->memory, text, error))
+    if (!path || sp_text_map(path, options->memory, cli_mappings(), text, error))
         return (synopsis){0};
     *in = sp_reader_open(text, options->base == 0, SP_ANY_ROWS, error);
-    if (sp_mm_parse_header(&in->size_line, header) || header->is_array)
+    if (sp_text_confirm(text, sp_mm_parse_header(&in->size_line, header), error) || header->is_array)
         return (synopsis){0};
     return (synopsis){true,           (int64_t)text->size, header->rows, header->cols, header->entries,
                       header->values, header->mirror};
@@ -28,6 +29,7 @@ static synopsis open_shared(const char *path, const cli_options *options, sp_tex
 static sp_status read_share(sp_reader *in, const sp_mm_header *header, sp_matrix *part, sp_error *error)
 {
     sp_status status = sp_mm_read_share(in, header, cluster_rank(), cluster_size());
+    status = sp_text_confirm(in->text, status, error);
     if (!status)
         status = cluster_deal(&in->triplets, part, error);
     if (!status && sp_team_sum(part, (double)in->triplets.count) != (double)header->entries)

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/memory.h"
 #include "cli/process.h"
+#include "cli/sigbus.h"
 #include "mpi/engine.h"
 #include "mpi/ranks.h"
 #include "mpi/read.h"
@@ -91,6 +92,7 @@ static sp_status solve(cli_run *run, sp_engine *engine, sp_error *error)
 static sp_status prepare(cli_run *run, const char **scratch, sp_error *error)
 {
     const cli_options *options = run->options;
+    cli_handle_sigbus();
     sp_status status =
         cluster_is_root() ? cli_outputs_open(&run->outputs, options, run->job, run->result) : SP_OK;
     if (!status && options->scratch)

@@ -58,6 +58,38 @@ load common
     exits 0 "$SAMPLES/unsymmetric.mtx" -out=x.mtx
     for compressor in cat gzip xz bzip2 zstd; do
         "$compressor" <"$SAMPLES/unsymmetric.mtx" >a.dat
+@test "compression may be nested, but not without end" {
+    exits 0 "$SAMPLES/unsymmetric.mtx" -out=x.mtx
+    gzip <"$SAMPLES/unsymmetric.mtx" | xz | gzip | gzip | zstd >nested
+    exits 0 nested -out=nested.mtx
+    cmp x.mtx nested.mtx
+    for _ in {1..20}; do
+        gzip <nested >deeper
+        mv deeper nested
+    done
+    exits 3 nested
+    says 'packed too many times'
+}
+
+@test "a wrong checksum exits 3, from a file or a pipe" {
+    gzip <"$SAMPLES/lap3D_7pt_n20.mtx" >A.gz
+    cp "$SAMPLES/tall.mtx" A.mtx
+    cp "$SAMPLES/lap3D_7pt_n20.mtx" A_notes.txt
+    tar czf A.tgz A.mtx A_notes.txt
+    for file in A.gz A.tgz; do
+        { head -c -8 $file && printf '\0\0\0\0' && tail -c 4 $file; } >bad
+        exits 3 bad
+        says 'cannot read bad: .*damaged.*incorrect data check'
+        exits 3 - < <(cat bad)
+        says 'cannot read standard input: .*damaged'
+    done
+}
+
+@test "an endless compressed stream that is no text is refused" {
+    exits 3 - < <(yes | tr y '\0' | zstd -1)
+    says 'NUL bytes'
+}
+
         exits 0 a.dat -out=from-file.mtx
         exits 0 -file - -out=from-pipe.mtx < <(cat a.dat)
         cmp x.mtx from-file.mtx

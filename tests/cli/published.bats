@@ -85,3 +85,55 @@ solves_to() {
     exits 3 -rhs=bundled -transpose A.rra
     says 'A.rra:5: the right-hand side is 2 x 1, but the system has 1 rows'
 }
+
+@test "NAME_B is a second matrix, and no right-hand side" {
+    scalar in/P.mtx 2
+    scalar in/P_B.mtx 100
+    tar cf without.tar in
+    for input in in/P.mtx without.tar; do
+        exits 3 -rhs=bundled $input
+        says 'no right-hand side comes with'
+    done
+    scalar in/P_b.MTX 8
+    tar cf first.tar in/P_B.mtx in/P_b.MTX in/P.mtx
+    tar cf last.tar in/P.mtx in/P_b.MTX in/P_B.mtx
+    for input in in/P.mtx first.tar last.tar; do
+        solves_to 4 -rhs=bundled $input
+    done
+    exits 0 -json in
+    jq -es 'map(.file) == ["in/P.mtx", "in/P_B.mtx"]' <<<"$output"
+    mv in P
+    exits 0 -json -rhs=bundled -out=x/ P
+    record '.file == "P/P.mtx"'
+    [[ $(tail -n 1 x/P.x.mtx) == 4 ]]
+}
+
+@test "the members of an archive may be compressed, or archives" {
+    for compressor in gzip xz bzip2 'zstd -q --rm'; do
+        scalar P/P.mtx 2
+        scalar P/P_b.mtx 8
+        $compressor P/*
+        tar cf P.tar P
+        tar czf P.tgz P
+        tar cJf outer.tar.xz P.tgz
+        for archive in P.tar P.tgz outer.tar.xz; do
+            solves_to 0.5 $archive
+            solves_to 4 -rhs=bundled $archive
+        done
+        rm -r P
+    done
+}
+
+@test "a damaged member is named, and one that is no text matters only if it is needed" {
+    scalar P.mtx 2
+    head -c 100 /dev/zero >P_b.mtx
+    touch P_x.mtx
+    tar cf P.tar P_x.mtx P_b.mtx P.mtx
+    solves_to 0.5 P.tar
+    exits 3 -rhs=bundled P.tar
+    says 'P.tar\(P_b.mtx\): holds NUL bytes'
+    gzip <P.mtx | head -c -3 >P.mtx.gz
+    tar cf P.tar P.mtx.gz
+    exits 3 P.tar
+    says 'cannot read P.tar\(P.mtx.gz\): .* damaged'
+}

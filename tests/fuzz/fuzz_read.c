@@ -86,7 +86,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     fill_file(bytes, size);
-    sp_read_options options = {.zero_based = size % 8 == 0, .memory_limit = MEMORY_LIMIT};
+    static sp_mappings mappings; /* nothing shortens the file while it is read, so no handler is needed */
+    sp_read_options options = {
+        .zero_based = size % 8 == 0, .memory_limit = MEMORY_LIMIT, .mappings = size % 2 ? &mappings : NULL};
     sp_matrix a = {0};
     sp_dense b = {0};
     sp_error error = {0};
