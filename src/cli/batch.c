@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/meter.h"
+#include "cli/overwrite.h"
 #include "cli/report.h"
 #include "cli/styles.h"
 
@@ -36,7 +37,11 @@ sp_status cli_batch_open(cli_batch *batch, int argc, char **argv, sp_error *erro
     if (!status)
         status = check_streams(batch, error);
     if (!status)
-        status = cli_outputs_prepare(options, is_batch, error);
+        status = cli_outputs_check(options, is_batch, error);
+    if (!status)
+        status = cli_check_overwriting(options, &batch->inputs, error);
+    if (!status)
+        status = cli_outputs_make_folders(options, error);
     batch->jobs = jobs;
     batch->name_width = status ? 0 : cli_table_name_width(&batch->inputs);
     batch->is_batch = is_batch && !status;

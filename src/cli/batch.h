@@ -30,8 +30,9 @@ typedef struct {
     cli_ledger *ledger;
 } cli_batch;
 
-/* Reads the command line, finds the inputs and makes the outputs' folders. The ledger is set first: it is
- * NULL only if there was no memory for it. Call cli_batch_free whatever the result. */
+/* Reads the command line, finds the inputs, checks that no output would harm them, and makes the outputs'
+ * folders. The ledger is set first: it is NULL only if there was no memory for it. Call cli_batch_free
+ * whatever the result. */
 sp_status cli_batch_open(cli_batch *batch, int argc, char **argv, sp_error *error);
 void cli_batch_free(cli_batch *batch);
 

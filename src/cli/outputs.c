@@ -22,7 +22,7 @@ static bool means_folder(const char *path)
     return path[strlen(path) - 1] == '/' || cli_is_folder(path);
 }
 
-sp_status cli_outputs_prepare(const cli_options *options, bool is_batch, sp_error *error)
+sp_status cli_outputs_check(const cli_options *options, bool is_batch, sp_error *error)
 {
     /* Also keeps `-plot A.mtx` from drawing over a matrix. */
     const char *plot = options->output[CLI_PLOT];
@@ -32,6 +32,11 @@ sp_status cli_outputs_prepare(const cli_options *options, bool is_batch, sp_erro
         if (options->output[k] && !means_folder(options->output[k]))
             return sp_fail(error, SP_USAGE, "in a batch -%s takes a folder, as in -%s=results/",
                            KINDS[k].flag, KINDS[k].flag);
+    return SP_OK;
+}
+
+sp_status cli_outputs_make_folders(const cli_options *options, sp_error *error)
+{
     for (int k = 0; k < CLI_OUTPUTS; k++) {
         const char *path = options->output[k];
         if (path && means_folder(path) && mkdir(path, NEW_FOLDER_MODE) != 0 && !cli_is_folder(path))
@@ -51,16 +56,26 @@ static int path_in_folder(const cli_options *options, cli_job job, int kind, cha
                     KINDS[kind].ending);
 }
 
+bool cli_output_path(const cli_options *options, cli_job job, int kind, char path[PATH_MAX])
+{
+    const char *given = options->output[kind];
+    int length = means_folder(given) ? path_in_folder(options, job, kind, path)
+                                     : snprintf(path, PATH_MAX, "%s", given);
+    return length < PATH_MAX;
+}
+
+const char *cli_output_flag(int kind)
+{
+    return KINDS[kind].flag;
+}
+
 sp_status cli_outputs_open(cli_outputs *outputs, const cli_options *options, cli_job job, cli_result *result)
 {
     sp_error *error = &result->error;
     for (int k = 0; k < CLI_OUTPUTS; k++) {
-        const char *given = options->output[k];
-        if (!given)
+        if (!options->output[k])
             continue;
-        int length = means_folder(given) ? path_in_folder(options, job, k, result->path[k])
-                                         : snprintf(result->path[k], PATH_MAX, "%s", given);
-        if (length >= PATH_MAX)
+        if (!cli_output_path(options, job, k, result->path[k]))
             return sp_fail(error, SP_WRITE_ERROR, "cannot write -%s: %s", KINDS[k].flag,
                            strerror(ENAMETOOLONG));
         sp_status status = sp_output_open(result->path[k], &outputs->file[k], error);

@@ -1,6 +1,9 @@
 #!/usr/bin/env bats
-# Too little memory, outputs that fail, and signals.
+# Too little memory, inputs and outputs that fail, and signals.
 load common
+load shorten
+
+export GRID=$SAMPLES/lap2D_5pt_n100.mtx
 
 earlier_output_is_intact() {
     [[ $(<x.mtx) == earlier ]]
@@ -98,6 +101,23 @@ arrow() {
     done
 }
 
+@test "a file that is shortened while it is read exits 3" {
+    survives_shortening spsolve big.mtx
+    survives_shortening env --block-signal=BUS "$SPSOLVE" -backend=cpu -threads=3 big.mtx "$SAMPLES/tall.mtx"
+}
+
+@test "SIGBUS from elsewhere still ends it" {
+    needs_plain_allocator
+    mkfifo input
+    ulimit -c 0
+    "$SPSOLVE" -backend=cpu input &
+    exec {holder}>input
+    kill -s BUS $!
+    wait $! && status=0 || status=$?
+    exec {holder}>&-
+    [[ $(kill -l "$status") == BUS ]]
+}
+
 @test "a bad output path fails before the input is read" {
     mkdir -p folder/absent.x.mtx
     for flag in -out=absent/x.mtx -save=absent/a.mtx -plot=absent/a.png -out=folder; do
@@ -114,7 +134,7 @@ arrow() {
 
 @test "a file that cannot grow leaves the earlier one" {
     echo earlier >x.mtx
-    run -1 --separate-stderr limited -f 16 -out=x.mtx
+    run -1 --separate-stderr limited -f 16 "$GRID" -out=x.mtx
     says 'x\.mtx.*too large'
     earlier_output_is_intact
 }
@@ -124,7 +144,7 @@ arrow() {
     mkdir disk
     # shellcheck disable=SC2016 # the inner shell expands these
     run -0 --separate-stderr with_tmpfs disk \
-        'cd disk && echo earlier >x.mtx; $SPSOLVE -backend=$BACKEND -quiet -out=x.mtx; echo $? $(ls -A) $(cat x.mtx)'
+        'cd disk && echo earlier >x.mtx; $SPSOLVE -backend=$BACKEND -quiet "$GRID" -out=x.mtx; echo $? $(ls -A) $(cat x.mtx)'
     says 'x\.mtx.*no space'
     prints '1 x.mtx earlier'
 }
@@ -142,8 +162,8 @@ arrow() {
     to_nothing() { spsolve "$@" >&-; }
     echo earlier >x.mtx
     for flag in -R=auto -json -help -version; do
-        run -1 to_full_device -out=x.mtx "$flag"
-        run -1 to_nothing -out=x.mtx "$flag"
+        run -1 to_full_device "$GRID" -out=x.mtx "$flag"
+        run -1 to_nothing "$GRID" -out=x.mtx "$flag"
     done
     earlier_output_is_intact
 }
@@ -154,9 +174,9 @@ arrow() {
     mkfifo pipe
     # shellcheck disable=SC2094 # the reader is there only to let the writer open
     exec {reader}<>pipe {writer}>pipe {reader}<&-
-    run -1 --separate-stderr to_closed_pipe -out=x.mtx
+    run -1 --separate-stderr to_closed_pipe "$GRID" -out=x.mtx
     says 'broken pipe'
-    run -1 --separate-stderr to_closed_pipe -out=- -save=x.mtx
+    run -1 --separate-stderr to_closed_pipe "$GRID" -out=- -save=x.mtx
     says 'broken pipe'
     earlier_output_is_intact pipe
 }
@@ -188,7 +208,7 @@ arrow() {
     cmp x.mtx piped.mtx
     echo earlier >target.mtx
     ln -s target.mtx link.mtx
-    exits 0 -R=chol -out=link.mtx
+    exits 0 -R=chol "$GRID" -out=link.mtx
     [[ -L link.mtx ]]
     cmp x.mtx target.mtx
 }

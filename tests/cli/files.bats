@@ -41,13 +41,6 @@ load common
     says '^sparse matrix A is 150 x 100'
 }
 
-@test "an output may replace an input" {
-    cp "$SAMPLES/unsymmetric_b.mtx" b.mtx
-    exits 0 "$SAMPLES/unsymmetric.mtx" -rhs=b.mtx -out=x.mtx
-    exits 0 "$SAMPLES/unsymmetric.mtx" -rhs=b.mtx -out=b.mtx
-    cmp b.mtx x.mtx
-}
-
 @test "the default matrix is the sample" {
     exits 0 -info -save=default.mtx
     exits 0 -info -save=sample.mtx "$SAMPLES/lap2D_5pt_n100.mtx"
@@ -58,6 +51,13 @@ load common
     exits 0 "$SAMPLES/unsymmetric.mtx" -out=x.mtx
     for compressor in cat gzip xz bzip2 zstd; do
         "$compressor" <"$SAMPLES/unsymmetric.mtx" >a.dat
+        exits 0 a.dat -out=from-file.mtx
+        exits 0 -file - -out=from-pipe.mtx < <(cat a.dat)
+        cmp x.mtx from-file.mtx
+        cmp x.mtx from-pipe.mtx
+    done
+}
+
 @test "compression may be nested, but not without end" {
     exits 0 "$SAMPLES/unsymmetric.mtx" -out=x.mtx
     gzip <"$SAMPLES/unsymmetric.mtx" | xz | gzip | gzip | zstd >nested
@@ -88,13 +88,6 @@ load common
 @test "an endless compressed stream that is no text is refused" {
     exits 3 - < <(yes | tr y '\0' | zstd -1)
     says 'NUL bytes'
-}
-
-        exits 0 a.dat -out=from-file.mtx
-        exits 0 -file - -out=from-pipe.mtx < <(cat a.dat)
-        cmp x.mtx from-file.mtx
-        cmp x.mtx from-pipe.mtx
-    done
 }
 
 @test "-base=0 applies to the matrix and the right-hand side" {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # spsolve-mpi, with spsolve as its reference.
 load ../cli/common
+load ../cli/shorten
 
 export SPSOLVE_MPI=${SPSOLVE%/*}/spsolve-mpi
 LAUNCH=$ROOT/tests/mpi/launch
@@ -111,6 +112,23 @@ needs_corpus() {
         [[ -z $copy ]] || cp "$copy" two/A.mtx
         (cd one && RANKS=1 ends 3 A.mtx : -n 1 -wdir "$PWD/../two" "$SPSOLVE_MPI" A.mtx && says 'rank')
     done
+}
+
+@test "a file that is shortened while the ranks read it ends them all" {
+    survives_shortening "$LAUNCH" big.mtx
+}
+
+@test "an output may not be an input, nor replace a file when no matrix was named" {
+    cp "$SAMPLES"/unsymmetric{,_b}.mtx .
+    ln unsymmetric.mtx link
+    ends 2 unsymmetric.mtx -out=link
+    says 'would overwrite an input'
+    ends 2 unsymmetric.mtx -rhs=bundled -out=unsymmetric_b.mtx
+    ends 2 -out unsymmetric.mtx
+    says 'no matrix was named'
+    cmp link "$SAMPLES/unsymmetric.mtx"
+    cmp unsymmetric.mtx link
+    cmp unsymmetric_b.mtx "$SAMPLES/unsymmetric_b.mtx"
 }
 
 @test "what only spsolve does is refused, and is not in the help" {
