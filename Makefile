@@ -100,6 +100,9 @@ $(BUILD)/members.txt: FORCE
 	@mkdir -p $(@D)
 	@echo $(LIB_OBJECTS) | cmp -s - $@ || echo $(LIB_OBJECTS) >$@
 
+# A fused multiply-add in place of a rounded product would break the error-free sums.
+$(BUILD)/src/accuracy/%: SP_CFLAGS += -ffp-contract=off
+
 define compile
 @mkdir -p $(@D)
 $(CC) $(SP_CPPFLAGS) $(1) $(CPPFLAGS) $(SP_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@

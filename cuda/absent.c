@@ -19,6 +19,18 @@ sp_gpu *sp_gpu_start(int device)
     return gpu;
 }
 
+bool sp_gpu_is_present(const sp_gpu *gpu)
+{
+    (void)gpu;
+    return false;
+}
+
+bool sp_gpu_timed_out(const sp_gpu *gpu)
+{
+    (void)gpu;
+    return false;
+}
+
 void sp_gpu_free(sp_gpu *gpu)
 {
     sp_free(gpu);
@@ -90,7 +102,7 @@ int64_t sp_gpu_system_bytes(const sp_gpu_system *system)
     return 0;
 }
 
-sp_dense sp_gpu_vectors(const sp_gpu_system *system, int first, int count, sp_idx length)
+sp_dense sp_gpu_vectors(const sp_gpu_system *system, int first, int count)
 {
     return (sp_dense){0};
 }
@@ -105,8 +117,13 @@ sp_status sp_gpu_fetch(sp_gpu_system *system, const sp_dense *from, const sp_den
     return no_cuda(error);
 }
 
-sp_status sp_gpu_combine(sp_gpu_system *system, const sp_dense *from, const sp_dense *to, bool add,
-                         sp_error *error)
+sp_status sp_gpu_copy(sp_gpu_system *system, const sp_dense *from, const sp_dense *to, sp_error *error)
+{
+    return no_cuda(error);
+}
+
+sp_status sp_gpu_update(sp_gpu_system *system, const void *correction, void *x, void *tail,
+                        sp_step_norms *norms, sp_error *error)
 {
     return no_cuda(error);
 }
@@ -116,8 +133,8 @@ sp_status sp_gpu_invert(sp_gpu_system *system, const sp_dense *b, const sp_dense
     return no_cuda(error);
 }
 
-sp_status sp_gpu_measure(sp_gpu_system *system, const sp_dense *b, const sp_dense *x, const sp_dense *r,
-                         sp_excuse excuse, sp_errors *errors, sp_error *error)
+sp_status sp_gpu_measure(sp_gpu_system *system, const sp_residual *residual, sp_excuse excuse,
+                         double *backward, sp_error *error)
 {
     return no_cuda(error);
 }

@@ -77,6 +77,7 @@ sp_status start_device(sp_gpu &gpu, sp_error *error)
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
         return sp_fail(error, SP_DEVICE_ERROR, "no NVIDIA driver was found");
     cudaError_t result = cudaGetDeviceCount(&count);
+    gpu.is_present = result != cudaErrorNoDevice && result != cudaErrorStubLibrary;
     if (result == cudaErrorInsufficientDriver)
         return sp_fail(error, SP_DEVICE_ERROR, "the NVIDIA driver supports CUDA %d.%d, but %d.0 is needed",
                        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
@@ -217,6 +218,17 @@ sp_status sp_gpu_wait(sp_gpu *gpu, sp_gpu_info *info, sp_error *error)
     else
         *error = gpu->error;
     return gpu->status;
+}
+
+bool sp_gpu_is_present(const sp_gpu *gpu)
+{
+    return gpu->is_present;
+}
+
+/* That error is sticky: every later call on the context returns it. */
+bool sp_gpu_timed_out(const sp_gpu *gpu)
+{
+    return cudaStreamQuery(gpu->stream) == cudaErrorLaunchTimeout;
 }
 
 void sp_gpu_free(sp_gpu *gpu)

@@ -16,6 +16,7 @@ struct sp_gpu {
     int device;
     pthread_t starter;
     bool starting;
+    bool is_present;
     sp_status status; /* of the start */
     sp_error error;
     sp_gpu_info info;

@@ -6,6 +6,7 @@
 extern "C" {
 #endif
 
+#include "accuracy/residual.h"
 #include "base/status.h"
 #include "direct/factors.h"
 #include "sparse/residual.h"
@@ -28,6 +29,12 @@ bool sp_gpu_is_starting(sp_gpu *gpu); /* does not wait */
 /* Waits for the start. SP_DEVICE_ERROR names the cause: built without CUDA, no driver, no such device.
  * May be called again, with the same answer. The functions below need it to have returned SP_OK. */
 sp_status sp_gpu_wait(sp_gpu *gpu, sp_gpu_info *info, sp_error *error);
+
+/* After the wait: whether the machine has a GPU, or at least its driver, even if it could not be started. */
+bool sp_gpu_is_present(const sp_gpu *gpu);
+
+/* After a failure: whether it was a display's watchdog that ended a launch. */
+bool sp_gpu_timed_out(const sp_gpu *gpu);
 
 void sp_gpu_free(sp_gpu *gpu); /* waits for the start; accepts NULL */
 
@@ -70,7 +77,7 @@ sp_status sp_gpu_solve(sp_gpu_factors *factors, sp_inverse inverse, sp_dense *x,
 
 void sp_gpu_factors_free(sp_gpu_factors *factors); /* accepts NULL */
 
-/* A matrix A and some vectors on the device, beside the factors: all that refinement needs. */
+/* A square matrix A and some vectors on the device, beside the factors: all that refinement needs. */
 typedef struct sp_gpu_system sp_gpu_system;
 
 /* A pivot of A that lies outside E. The other unknowns in its row belong to earlier stages. */
@@ -83,11 +90,9 @@ typedef struct {
 /* How E lies in A. Each pair is for rows, then columns, and may be one array twice. */
 typedef struct {
     const sp_matrix *a;
-    const sp_matrix *adjoint; /* for least squares; else NULL */
-    const sp_idx *at[2];      /* the lines of A that E holds, in E's order */
-    sp_idx count[2];          /* how many they are */
-    const double *scale[2];   /* by A's numbering */
-    bool flipped;             /* E comes from A^H */
+    const sp_idx *at[2];    /* the lines of A that E holds, in E's order */
+    sp_idx count;           /* how many they are */
+    const double *scale[2]; /* by A's numbering */
     const sp_gpu_singleton *singletons;
     sp_idx nsingletons;
     int core_stage, nstages; /* E has a stage to itself */
@@ -99,38 +104,26 @@ sp_status sp_gpu_system_create(const sp_gpu_factors *factors, const sp_gpu_embed
 void sp_gpu_system_free(sp_gpu_system *system); /* accepts NULL */
 int64_t sp_gpu_system_bytes(const sp_gpu_system *system);
 
-/* Some of the vectors, in A's field, as long as a column or a row of A. Their address is the device's, for
- * the functions below alone. */
-sp_dense sp_gpu_vectors(const sp_gpu_system *system, int first, int count, sp_idx length);
+/* Some of the vectors, in A's field. Their address is the device's, for the functions below alone. */
+sp_dense sp_gpu_vectors(const sp_gpu_system *system, int first, int count);
 
 /* A thread's first call on the vectors must be sp_gpu_send. */
 sp_status sp_gpu_send(sp_gpu_system *system, const sp_dense *host, const sp_dense *to, sp_error *error);
 sp_status sp_gpu_fetch(sp_gpu_system *system, const sp_dense *from, const sp_dense *host, sp_error *error);
 
-/* to = from, or to += from. */
-sp_status sp_gpu_combine(sp_gpu_system *system, const sp_dense *from, const sp_dense *to, bool add,
-                         sp_error *error);
+/* `from` is NULL for zeros. */
+sp_status sp_gpu_copy(sp_gpu_system *system, const sp_dense *from, const sp_dense *to, sp_error *error);
+
+/* Adds one vector to x + tail, or to x alone if the tail is NULL. */
+sp_status sp_gpu_update(sp_gpu_system *system, const void *correction, void *x, void *tail,
+                        sp_step_norms *norms, sp_error *error);
 
 /* X = A^-1 B, as far as the factors are right. */
 sp_status sp_gpu_invert(sp_gpu_system *system, const sp_dense *b, const sp_dense *x, sp_error *error);
 
-/* The largest of each over the rows, with r = b - A x. What is not a number counts as infinite. */
-typedef struct {
-    double backward; /* |r| / (|A| |x| + |b|); for least squares, see docs/numerics.md */
-    double misfit;   /* (|r| + its rounding error) / |b| */
-} sp_errors;
-
-/* A row's reach is what |A| |x| would be if all unknowns were as large as the largest, in E's units. Where
- * the divisor of its backward error is negligible beside that, the reach is added to it. */
-typedef struct {
-    double above;      /* only if the backward error would exceed this */
-    double negligible; /* as a fraction of the reach */
-    double faint;      /* only where |b| is at most this */
-} sp_excuse;
-
-/* Sets r = b - A x and the errors, for single columns. */
-sp_status sp_gpu_measure(sp_gpu_system *system, const sp_dense *b, const sp_dense *x, const sp_dense *r,
-                         sp_excuse excuse, sp_errors *errors, sp_error *error);
+/* As sp_form_residual and sp_excuse_rows, with the system's own A and terms. Without a b, it leaves *backward. */
+sp_status sp_gpu_measure(sp_gpu_system *system, const sp_residual *residual, sp_excuse excuse,
+                         double *backward, sp_error *error);
 
 /* As sp_gpu_residual_norms, with X and B on the host. */
 sp_status sp_gpu_system_norms(sp_gpu_system *system, const sp_dense *x, const sp_dense *b, sp_norms *norms,

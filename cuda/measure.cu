@@ -1,8 +1,8 @@
-/* The errors of a solution, row by row: the device's counterpart of src/solver/backward_error.c. */
-#include <cfloat>
+/* Refinement's residuals and updates: the device's counterpart of src/accuracy/residual.c and workspace.c. */
 #include <cmath>
 
 #include "system.cuh"
+#include "twofold.cuh"
 
 namespace sp
 {
@@ -10,10 +10,47 @@ namespace
 {
 
 template <class T>
+constexpr int PARTS = sizeof(T) / sizeof(double);
+
+template <class T>
 struct TermSize {
     Term<T, T> term;
 
     __device__ double operator()(int64_t e) const { return modulus(term(e)); }
+};
+
+/* Complex sums in double-double would not fit a block's shared memory, so each part takes its own pass. */
+template <class T>
+struct TermPart {
+    Term<T, T> term;
+    int part;
+
+    __device__ Twofold operator()(int64_t e) const
+    {
+        return product_part(term.value[e], term.x[term.index[e]], part);
+    }
+};
+
+/* Stores one part of r = b - A x. b may be null. */
+struct Subtract {
+    const double *b;
+    const Twofold *product;
+    double *r;
+    int stride;
+
+    __device__ void operator()(int64_t i) const
+    {
+        Twofold left = two_sum(b ? b[i * stride] : 0, -product[i].high);
+        r[i * stride] = left.high + (left.low - product[i].low);
+    }
+};
+
+template <class T>
+struct SubtractTail {
+    const T *product;
+    T *r;
+
+    __device__ void operator()(int64_t i) const { r[i] -= product[i]; }
 };
 
 template <class T>
@@ -34,20 +71,7 @@ struct TermReach {
     __device__ double operator()(int64_t e) const { return modulus(value[e]) * scale[index[e]] * *largest; }
 };
 
-/* Stores r = b - A x, and returns the row's misfit. `terms` is |A| |x|. */
-template <class T>
-struct Misfit {
-    const T *b, *product;
-    const double *terms;
-    T *r;
-
-    __device__ double operator()(int64_t i) const
-    {
-        r[i] = b[i] - product[i];
-        return (modulus(r[i]) + DBL_EPSILON / 2 * terms[i]) / modulus(b[i]);
-    }
-};
-
+/* `terms` is |A| |x|. */
 template <class T>
 struct BackwardError {
     const T *b, *r;
@@ -63,110 +87,126 @@ struct BackwardError {
     }
 };
 
-/* Stores |A| |x| + |b|. */
-template <class T>
-struct Bound {
-    const T *b;
-    const double *terms;
-    double *bound;
+/* On each part of each unknown. The tail may be null. */
+struct Update {
+    const double *correction;
+    double *x, *tail;
 
-    __device__ double operator()(int64_t i) const { return bound[i] = terms[i] + modulus(b[i]); }
-};
-
-/* A term of A^H v or of |A|^T v, in units that keep it in range. */
-template <class T, class V, bool MODULI>
-struct SlopeTerm {
-    Term<T, V> term;
-    const double *largest;
-
-    __device__ V operator()(int64_t e) const
+    __device__ void operator()(int64_t i) const
     {
-        V scaled = 1 / fmax(*largest, DBL_MIN) * term.x[term.index[e]];
-        if constexpr (MODULI)
-            return modulus(term.value[e]) * scaled;
-        else
-            return term.value[e] * scaled;
+        Twofold sum = two_sum(x[i], correction[i]);
+        if (tail) {
+            sum = two_sum(sum.high, sum.low + tail[i]);
+            tail[i] = sum.low;
+        }
+        x[i] = sum.high;
     }
 };
 
 template <class T>
-cudaError_t measure_slope(const sp_gpu_system &system, const T *b, const T *r, double &backward)
+cudaError_t queue_residual(const sp_gpu_system &system, const T *b, const T *x, T *r)
 {
-    sp_gpu &gpu = *system.gpu;
-    const DeviceMatrix &adjoint = system.adjoint;
-    T *slope = reinterpret_cast<T *>(system.product);
-    CUDA_TRY(queue_maximum(gpu, system.size(0), Bound<T>{b, system.terms, system.reach}, system.largest));
-    SlopeTerm<T, T, false> of_slope = {adjoint.terms<T>(r), system.largest};
-    SlopeTerm<T, double, true> of_scale = {adjoint.terms<T, double>(system.reach), system.largest};
-    CUDA_TRY(queue_row_sums(gpu, adjoint.rows, of_slope, slope));
-    CUDA_TRY(queue_row_sums(gpu, adjoint.rows, of_scale, system.terms));
-    CUDA_TRY(queue_maximum(gpu, system.size(1), UnknownSize<T>{slope, nullptr}, system.largest));
-    CUDA_TRY(
-        queue_maximum(gpu, system.size(1), UnknownSize<double>{system.terms, nullptr}, system.largest + 1));
-    double most[2];
-    CUDA_TRY(download(gpu, most, system.largest, 2));
-    backward = most[0] == 0 ? 0 : most[0] / most[1];
+    auto *product = reinterpret_cast<Twofold *>(system.product);
+    for (int part = 0; part < PARTS<T>; part++) {
+        Subtract subtract = {b ? reinterpret_cast<const double *>(b) + part : nullptr, product,
+                             reinterpret_cast<double *>(r) + part, PARTS<T>};
+        CUDA_TRY(queue_row_sums(*system.gpu, system.a.rows, TermPart<T>{system.a.terms<T>(x), part}, product));
+        CUDA_TRY(queue_each(*system.gpu, system.size(), subtract));
+    }
     return cudaSuccess;
 }
 
 template <class T>
-cudaError_t measure(const sp_gpu_system &system, const T *b, const T *x, T *r, sp_excuse excuse,
-                    sp_errors &errors)
+cudaError_t measure_backward(const sp_gpu_system &system, const T *b, const T *x, const T *r, sp_excuse excuse,
+                             double &backward)
 {
     sp_gpu &gpu = *system.gpu;
     const DeviceMatrix &a = system.a;
-    int n = system.size(0);
-    T *product = reinterpret_cast<T *>(system.product);
-    CUDA_TRY(queue_row_sums(gpu, a.rows, a.terms<T>(x), product));
+    BackwardError<T> of_row = {b, r, system.terms, nullptr, excuse};
     CUDA_TRY(queue_row_sums(gpu, a.rows, TermSize<T>{a.terms<T>(x)}, system.terms));
-    CUDA_TRY(queue_maximum(gpu, n, Misfit<T>{b, product, system.terms, r}, &system.errors->misfit));
-    BackwardError<T> backward = {b, r, system.terms, nullptr, excuse};
-    CUDA_TRY(queue_maximum(gpu, n, backward, &system.errors->backward));
-    CUDA_TRY(download(gpu, &errors, system.errors, 1));
-    if (system.least_squares && std::isfinite(errors.backward))
-        return measure_slope(system, b, r, errors.backward);
-    if (errors.backward <= excuse.above || !std::isfinite(errors.backward))
+    CUDA_TRY(queue_maximum(gpu, system.size(), of_row, system.largest));
+    CUDA_TRY(download(gpu, &backward, system.largest, 1));
+    if (backward <= excuse.above || !std::isfinite(backward))
         return cudaSuccess;
 
-    TermReach<T> reach = {a.values<T>(), a.index, system.scale[1], system.largest};
-    CUDA_TRY(queue_maximum(gpu, system.size(1), UnknownSize<T>{x, system.scale[1]}, system.largest));
+    TermReach<T> reach = {a.values<T>(), a.index, system.scale[1], system.largest + 1};
+    CUDA_TRY(queue_maximum(gpu, system.size(), UnknownSize<T>{x, system.scale[1]}, system.largest + 1));
     CUDA_TRY(queue_row_sums(gpu, a.rows, reach, system.reach));
-    backward.reach = system.reach;
-    CUDA_TRY(queue_maximum(gpu, n, backward, &system.errors->backward));
-    return download(gpu, &errors, system.errors, 1);
+    of_row.reach = system.reach;
+    CUDA_TRY(queue_maximum(gpu, system.size(), of_row, system.largest));
+    return download(gpu, &backward, system.largest, 1);
 }
 
 template <class T>
-cudaError_t measure_columns(const sp_gpu_system &system, const sp_dense &b, const sp_dense &x,
-                            const sp_dense &r, sp_excuse excuse, sp_errors &errors)
+cudaError_t measure(const sp_gpu_system &system, const sp_residual &of, sp_excuse excuse, double &backward)
 {
-    return measure(system, static_cast<const T *>(b.value), static_cast<const T *>(x.value),
-                   static_cast<T *>(r.value), excuse, errors);
+    const T *b = static_cast<const T *>(of.b), *x = static_cast<const T *>(of.x);
+    T *r = static_cast<T *>(of.r), *product = reinterpret_cast<T *>(system.product);
+    CUDA_TRY(queue_residual(system, b, x, r));
+    if (b)
+        CUDA_TRY(measure_backward(system, b, x, r, excuse, backward));
+    if (!of.tail)
+        return cudaSuccess;
+    Term<T, T> of_tail = system.a.terms<T>(static_cast<const T *>(of.tail));
+    CUDA_TRY(queue_row_sums(*system.gpu, system.a.rows, of_tail, product));
+    return queue_each(*system.gpu, system.size(), SubtractTail<T>{product, r});
+}
+
+template <class T>
+cudaError_t update(const sp_gpu_system &system, Update add, double (&most)[4])
+{
+    sp_gpu &gpu = *system.gpu;
+    CUDA_TRY(queue_each(gpu, int64_t{system.size()} * PARTS<T>, add));
+    for (int k = 0; k < 4; k++) {
+        UnknownSize<T> size = {reinterpret_cast<const T *>(k % 2 ? add.x : add.correction),
+                               k / 2 ? system.scale[1] : nullptr};
+        CUDA_TRY(queue_maximum(gpu, system.size(), size, system.largest + k));
+    }
+    return download(gpu, most, system.largest, 4);
 }
 
 template <class T>
 cudaError_t load()
 {
-    return load_kernels(sum_within_blocks<double, TermSize<T>>, raise_maximum<Misfit<T>>,
-                        raise_maximum<BackwardError<T>>);
+    return load_kernels(sum_within_blocks<double, TermSize<T>>, sum_within_blocks<Twofold, TermPart<T>>,
+                        raise_maximum<UnknownSize<T>>, raise_maximum<BackwardError<T>>);
+}
+
+double or_infinite(sp_status status, double figure)
+{
+    return status != SP_OK || std::isnan(figure) ? INFINITY : figure;
 }
 
 } // namespace
 
 cudaError_t load_measure()
 {
+    CUDA_TRY(load_kernels(add_carries<Twofold>, act_on_each<Subtract>, act_on_each<Update>));
     CUDA_TRY(load<double>());
     return load<Complex>();
 }
 
 } // namespace sp
 
-sp_status sp_gpu_measure(sp_gpu_system *system, const sp_dense *b, const sp_dense *x, const sp_dense *r,
-                         sp_excuse excuse, sp_errors *errors, sp_error *error)
+sp_status sp_gpu_measure(sp_gpu_system *system, const sp_residual *residual, sp_excuse excuse,
+                         double *backward, sp_error *error)
 {
-    auto measure = b->field == SP_COMPLEX ? sp::measure_columns<sp::Complex> : sp::measure_columns<double>;
-    sp_status status = sp::explain(measure(*system, *b, *x, *r, excuse, *errors), "solving", error);
-    for (double *figure : {&errors->backward, &errors->misfit})
-        *figure = status != SP_OK || std::isnan(*figure) ? INFINITY : *figure;
+    auto measure = system->a.field == SP_COMPLEX ? sp::measure<sp::Complex> : sp::measure<double>;
+    sp_status status = sp::explain(measure(*system, *residual, excuse, *backward), "solving", error);
+    *backward = sp::or_infinite(status, *backward);
+    return status;
+}
+
+sp_status sp_gpu_update(sp_gpu_system *system, const void *correction, void *x, void *tail,
+                        sp_step_norms *norms, sp_error *error)
+{
+    auto update = system->a.field == SP_COMPLEX ? sp::update<sp::Complex> : sp::update<double>;
+    sp::Update add = {static_cast<const double *>(correction), static_cast<double *>(x),
+                      static_cast<double *>(tail)};
+    double most[4] = {};
+    sp_status status = sp::explain(update(*system, add, most), "solving", error);
+    for (double &figure : most)
+        figure = sp::or_infinite(status, figure);
+    *norms = {{most[0], most[1]}, {most[2], most[3]}};
     return status;
 }

@@ -10,36 +10,31 @@ void carve_memory(sp_gpu_system &system, const sp_gpu_embedding &embedding, int 
 {
     DeviceBlock &memory = system.memory;
     system.a.place(memory, *embedding.a);
-    if (system.least_squares)
-        system.adjoint.place(memory, *embedding.adjoint);
-    memory.place(system.at[0], system.count[0]);
-    memory.place(system.scale[0], system.size(0));
+    memory.place(system.at[0], system.count);
+    memory.place(system.scale[0], system.size());
     system.at[1] = system.at[0];
     system.scale[1] = system.scale[0];
     if (embedding.at[1] != embedding.at[0])
-        memory.place(system.at[1], system.count[1]);
+        memory.place(system.at[1], system.count);
     if (embedding.scale[1] != embedding.scale[0])
-        memory.place(system.scale[1], system.size(1));
+        memory.place(system.scale[1], system.size());
     memory.place(system.singletons, system.nsingletons);
     memory.place(system.vectors, nvectors * system.vector_bytes());
-    memory.place(system.product, system.vector_bytes());
-    memory.place(system.terms, system.longest());
-    memory.place(system.reach, system.longest());
-    memory.place(system.errors, 1);
-    memory.place(system.largest, 2);
+    memory.place(system.product, system.size() * static_cast<int64_t>(sizeof(Complex)));
+    memory.place(system.terms, system.size());
+    memory.place(system.reach, system.size());
+    memory.place(system.largest, 4);
 }
 
 cudaError_t upload_all(const sp_gpu_system &system, const sp_gpu_embedding &embedding)
 {
     sp_gpu &gpu = *system.gpu;
     CUDA_TRY(system.a.queue_upload(gpu, *embedding.a));
-    if (system.least_squares)
-        CUDA_TRY(system.adjoint.queue_upload(gpu, *embedding.adjoint));
     for (int side = 0; side < 2; side++) {
         if (side == 0 || embedding.at[1] != embedding.at[0])
-            CUDA_TRY(upload(gpu, system.at[side], embedding.at[side], system.count[side]));
+            CUDA_TRY(upload(gpu, system.at[side], embedding.at[side], system.count));
         if (side == 0 || embedding.scale[1] != embedding.scale[0])
-            CUDA_TRY(upload(gpu, system.scale[side], embedding.scale[side], system.size(side)));
+            CUDA_TRY(upload(gpu, system.scale[side], embedding.scale[side], system.size()));
     }
     CUDA_TRY(upload(gpu, system.singletons, embedding.singletons, system.nsingletons));
     return cudaStreamSynchronize(gpu.stream);
@@ -49,15 +44,6 @@ size_t bytes_of(const sp_dense &vectors)
 {
     return sp_field_size(vectors.field) * vectors.rows * vectors.cols;
 }
-
-/* Complex values count as two. */
-struct Combine {
-    double *to;
-    const double *from;
-    bool add;
-
-    __device__ void operator()(int64_t i) const { to[i] = add ? to[i] + from[i] : from[i]; }
-};
 
 /* What is left of b once the unknowns found so far have contributed `known`, which may be null. */
 template <class T>
@@ -115,8 +101,8 @@ class Inversion
 
     cudaError_t queue() const
     {
-        if (system.count[1] < system.size(1))
-            CUDA_TRY(cudaMemsetAsync(x, 0, sizeof(T) * system.size(1) * columns, gpu.stream));
+        if (system.count < system.size())
+            CUDA_TRY(cudaMemsetAsync(x, 0, sizeof(T) * system.size() * columns, gpu.stream));
         for (int stage = 0; stage < system.nstages; stage++)
             CUDA_TRY(stage == system.core_stage ? queue_core() : queue_singletons(stage));
         return cudaSuccess;
@@ -126,8 +112,8 @@ class Inversion
     cudaError_t queue_remainder(int stage, int64_t c, Remainder<T> &remainder) const
     {
         T *known = stage > 0 ? reinterpret_cast<T *>(system.product) : nullptr;
-        remainder = {b + c * system.size(0), known};
-        return known ? queue_row_sums(gpu, system.a.rows, system.a.terms<T>(x + c * system.size(1)), known)
+        remainder = {b + c * system.size(), known};
+        return known ? queue_row_sums(gpu, system.a.rows, system.a.terms<T>(x + c * system.size()), known)
                      : cudaSuccess;
     }
 
@@ -135,7 +121,7 @@ class Inversion
     {
         for (int64_t c = 0; c < columns; c++) {
             SolveSingleton<T> solve = {
-                {}, system.singletons, stage, system.a.values<T>(), x + c * system.size(1)};
+                {}, system.singletons, stage, system.a.values<T>(), x + c * system.size()};
             CUDA_TRY(queue_remainder(stage, c, solve.remainder));
             CUDA_TRY(queue_each(gpu, system.nsingletons, solve));
         }
@@ -145,18 +131,18 @@ class Inversion
     cudaError_t queue_core() const
     {
         auto block = [&](bool solutions, int64_t c) {
-            Block all = solve_block(*system.factors, system.inverse, solutions);
+            Block all = solve_block(*system.factors, SP_INVERSE, solutions);
             return reinterpret_cast<T *>(all.data) + c * all.rows;
         };
         for (int64_t c = 0; c < columns; c++) {
             Gather<T> gather = {{}, system.at[0], system.scale[0], block(false, c)};
             CUDA_TRY(queue_remainder(system.core_stage, c, gather.remainder));
-            CUDA_TRY(queue_each(gpu, system.count[0], gather));
+            CUDA_TRY(queue_each(gpu, system.count, gather));
         }
-        CUDA_TRY(queue_solve(*system.factors, system.inverse, columns));
+        CUDA_TRY(queue_solve(*system.factors, SP_INVERSE, columns));
         for (int64_t c = 0; c < columns; c++) {
-            Scatter<T> scatter = {block(true, c), system.at[1], system.scale[1], x + c * system.size(1)};
-            CUDA_TRY(queue_each(gpu, system.count[1], scatter));
+            Scatter<T> scatter = {block(true, c), system.at[1], system.scale[1], x + c * system.size()};
+            CUDA_TRY(queue_each(gpu, system.count, scatter));
         }
         return cudaSuccess;
     }
@@ -182,7 +168,7 @@ cudaError_t invert(const sp_gpu_system &system, const sp_dense &b, const sp_dens
 template <class T>
 cudaError_t load()
 {
-    return load_kernels(act_on_each<Combine>, act_on_each<Gather<T>>, act_on_each<Scatter<T>>);
+    return load_kernels(act_on_each<Gather<T>>, act_on_each<Scatter<T>>);
 }
 
 } // namespace
@@ -203,10 +189,7 @@ sp_status sp_gpu_system_create(const sp_gpu_factors *factors, const sp_gpu_embed
         return SP_NOMEM;
     system->gpu = factors->gpu;
     system->factors = factors;
-    system->inverse = embedding->flipped ? SP_ADJOINT_INVERSE : SP_INVERSE;
-    system->least_squares = embedding->adjoint != nullptr;
-    system->count[0] = embedding->count[0];
-    system->count[1] = embedding->count[1];
+    system->count = embedding->count;
     system->nsingletons = embedding->nsingletons;
     system->core_stage = embedding->core_stage;
     system->nstages = embedding->nstages;
@@ -229,9 +212,9 @@ int64_t sp_gpu_system_bytes(const sp_gpu_system *system)
     return system->memory.bytes();
 }
 
-sp_dense sp_gpu_vectors(const sp_gpu_system *system, int first, int count, sp_idx length)
+sp_dense sp_gpu_vectors(const sp_gpu_system *system, int first, int count)
 {
-    return {length, count, system->a.field, system->vectors + first * system->vector_bytes()};
+    return {system->size(), count, system->a.field, system->vectors + first * system->vector_bytes()};
 }
 
 sp_status sp_gpu_send(sp_gpu_system *system, const sp_dense *host, const sp_dense *to, sp_error *error)
@@ -248,12 +231,13 @@ sp_status sp_gpu_fetch(sp_gpu_system *system, const sp_dense *from, const sp_den
                        "solving", error);
 }
 
-sp_status sp_gpu_combine(sp_gpu_system *system, const sp_dense *from, const sp_dense *to, bool add,
-                         sp_error *error)
+sp_status sp_gpu_copy(sp_gpu_system *system, const sp_dense *from, const sp_dense *to, sp_error *error)
 {
-    auto count = static_cast<int64_t>(sp::bytes_of(*from) / sizeof(double));
-    sp::Combine combine = {static_cast<double *>(to->value), static_cast<double *>(from->value), add};
-    return sp::explain(sp::queue_each(*system->gpu, count, combine), "solving", error);
+    cudaStream_t stream = system->gpu->stream;
+    size_t bytes = sp::bytes_of(*to);
+    return sp::explain(from ? cudaMemcpyAsync(to->value, from->value, bytes, cudaMemcpyDeviceToDevice, stream)
+                            : cudaMemsetAsync(to->value, 0, bytes, stream),
+                       "solving", error);
 }
 
 sp_status sp_gpu_invert(sp_gpu_system *system, const sp_dense *b, const sp_dense *x, sp_error *error)

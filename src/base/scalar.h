@@ -42,6 +42,12 @@ static inline real scalar_imag(scalar x)
 {
     return FOR_PRECISION(cimag, cimagf)(x);
 }
+static inline scalar scalar_of_parts(real re, real im)
+{
+    scalar x = re;
+    __imag__ x = im;
+    return x;
+}
 static inline scalar scalar_times_i(scalar x)
 {
     return -scalar_imag(x) + I * scalar_real(x);
@@ -76,6 +82,11 @@ static inline real scalar_imag(scalar x)
 {
     (void)x;
     return 0;
+}
+static inline scalar scalar_of_parts(real re, real im)
+{
+    (void)im;
+    return re;
 }
 static inline scalar scalar_times_i(scalar x) /* as far as that is real */
 {

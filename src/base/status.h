@@ -19,7 +19,8 @@ typedef enum {
     SP_NOMEM,
     SP_TOO_LARGE, /* past a stated limit */
     SP_TIMEOUT,
-    SP_INACCURATE,
+    SP_INACCURATE,      /* the backward error is too large */
+    SP_ILL_CONDITIONED, /* x has too few right digits */
     SP_NOT_CONVERGED,
     SP_BREAKDOWN,
     SP_STAGNATION,

@@ -38,6 +38,8 @@ static const char *general_conflict(const cli_options *o)
         return o->info    ? "-info solves nothing, so -out, -rhs, -x0 and -cond have no meaning with it"
                : o->guess ? "-analyse solves nothing, so -x0 has no meaning with it"
                           : "-analyse solves nothing, so -out, -rhs and -cond have no meaning with it";
+    if ((o->info || o->analyse) && (o->force || o->digits != CLI_NOT_GIVEN))
+        return "-digits and -force have no meaning with -info or -analyse, which solve nothing";
     if (cli_wants_bundled_rhs(o) && !o->files.count)
         return "-rhs=bundled needs a matrix's file";
     if (set_of(&o->methods) == 1 << SP_METHOD_TRI && reorders(o))
@@ -56,6 +58,8 @@ static const char *krylov_conflict(const cli_options *o)
     bool has_triangles = o->preconditioner != SP_M_NONE && o->preconditioner != SP_M_JACOBI;
     if (o->cond && !(set_of(&o->methods) & ~KRYLOV_METHODS))
         return "-cond has no meaning for a Krylov method: it needs a factorization";
+    if (o->digits != CLI_NOT_GIVEN && !(set_of(&o->methods) & ~KRYLOV_METHODS))
+        return "-digits has no meaning for a Krylov method, whose promise is -tol";
     if (o->restart && !(set_of(&o->methods) & 1 << SP_METHOD_GMRES))
         return "-restart has no meaning except for -R=gmres";
     if (o->upper && !o->lower)

@@ -217,6 +217,7 @@ sp_status cli_parse(int argc, char **argv, cli_options *options, sp_error *error
                              .orderings.count = 1,
                              .base = 1,
                              .fill = CLI_NOT_GIVEN,
+                             .digits = CLI_NOT_GIVEN,
                              .backend = CLI_NOT_GIVEN,
                              .device = CLI_NOT_GIVEN};
     sp_status status = SP_OK;

@@ -36,6 +36,7 @@ typedef struct {
     int format;                                 /* an sp_format */
     int fill, sweeps, most_iterations, restart; /* 0 if not given */
     double tolerance;                           /* the same */
+    int digits;                                 /* CLI_NOT_GIVEN for the usual number */
     int base;
     int device;
     int threads;             /* 0 leaves the number to OpenMP */
@@ -43,7 +44,7 @@ typedef struct {
     double timeout;          /* seconds for each run; 0 for no limit */
     const char *krylov_flag; /* the name of one that was given and needs a Krylov method, or NULL */
     bool transpose, adjoint;
-    bool info, analyse, cond;
+    bool info, analyse, cond, force;
     bool json, csv, quiet, help, version;
 } cli_options;
 

@@ -40,6 +40,8 @@ cli_outcome cli_outcome_of(sp_status status)
         return (cli_outcome){"timeout", 5};
     case SP_INACCURATE:
         return (cli_outcome){"inaccurate", 6};
+    case SP_ILL_CONDITIONED:
+        return (cli_outcome){"ill_conditioned", 6};
     case SP_NOT_CONVERGED:
         return (cli_outcome){"not_converged", 6};
     case SP_BREAKDOWN:

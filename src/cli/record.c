@@ -57,7 +57,7 @@ static json_t *solver_members(const cli_result *result, const sp_report *r)
 {
     bool analysed = r->factor_nnz >= 0;
     sp_backend residual_on = r->residual_on_gpu ? SP_BACKEND_GPU : SP_BACKEND_CPU;
-    return json_pack("{so so so so so so si so so so so so so so sI sI}",
+    return json_pack("{so so so so so so si so so so so so so so so sI sI}",
         "method",              name_if(r->method != SP_METHOD_AUTO, cli_method_names[r->method]),
         "ordering",            name_if(r->ordering != SP_ORDER_AUTO, cli_ordering_names[r->ordering]),
         "backend",             name_if(r->backend != SP_BACKEND_AUTO, cli_backend_names[r->backend]),
@@ -71,6 +71,7 @@ static json_t *solver_members(const cli_result *result, const sp_report *r)
         "device_bytes_needed", count_if(analysed, r->device_bytes_needed),
         "residual",            real_if(r->checked, sp_norms_ratio(r->norms)),
         "backward_error",      real_if(r->checked, r->backward_error),
+        "forward_error",       real_if(true, r->forward_error),
         "refinement_steps",    count_if(r->checked, r->refinement_steps),
         "peak_host_bytes",     (json_int_t)result->peak_host_bytes,
         "peak_device_bytes",   (json_int_t)r->peak_device_bytes);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "cli/conflicts.h"
 #include "cli/picture.h"
 #include "cli/process.h"
 #include "io/mmio.h"
@@ -35,6 +36,7 @@ void cli_run_assign(cli_run *run, cli_job job)
                                       .factor_nnz = -1,
                                       .rank = -1,
                                       .iterations = -1,
+                                      .forward_error = NAN,
                                       .cond = NAN}};
     *run->result = (cli_result){.attempt = {untried, untried}, .threads = omp_get_max_threads()};
 }
@@ -114,6 +116,10 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
         .precision = options->precision,
         .gpu = backend == SP_BACKEND_CPU ? NULL : run->gpu,
         .memory_limit = options->memory,
+        .digits = options->digits == CLI_NOT_GIVEN ? SP_USUAL_DIGITS
+                  : options->digits              ? options->digits
+                                                 : SP_ANY_DIGITS,
+        .force = options->force,
         .estimate_cond = options->cond && !iterates,
         .zero_based = options->base == 0,
         .krylov = iterates ? krylov_options(options, &run->system) : (sp_krylov_options){0},

@@ -74,6 +74,18 @@ static void print_memory_needed(FILE *stream, const sp_report *report)
     fputc('\n', stream);
 }
 
+static void print_errors(FILE *stream, const sp_report *report)
+{
+    fprintf(stream, "backward error: %E after %d refinement step%s\n", report->backward_error,
+            report->refinement_steps, report->refinement_steps == 1 ? "" : "s");
+    int digits = sp_right_digits(report->forward_error);
+    if (isfinite(report->forward_error))
+        fprintf(stream, "forward error: %E, so x is right to %d digit%s\n", report->forward_error, digits,
+                digits == 1 ? "" : "s");
+    else
+        fputs("forward error: unknown, so no digit of x is sure\n", stream);
+}
+
 static void print_quality(FILE *stream, const sp_report *report)
 {
     const char *on = label(report);
@@ -93,8 +105,7 @@ static void print_quality(FILE *stream, const sp_report *report)
         fprintf(stream, "relative residual: %E after %d iteration%s\n", report->backward_error,
                 report->iterations, report->iterations == 1 ? "" : "s");
     else
-        fprintf(stream, "backward error: %E after %d refinement step%s\n", report->backward_error,
-                report->refinement_steps, report->refinement_steps == 1 ? "" : "s");
+        print_errors(stream, report);
 }
 
 static void print_timing(FILE *stream, const cli_result *result)
@@ -139,7 +150,7 @@ void cli_print_text(FILE *stream, const cli_run *run)
         if (report->checked)
             print_quality(stream, report);
     }
-    if (run->x.value && !result->status) {
+    if (run->x.value && result->attempt[result->last].report.checked) {
         print_timing(stream, result);
         print_last_entries(stream, &run->x);
     }

@@ -21,7 +21,6 @@ static sp_status equilibrate(sp_plan *plan, bool *needs_matching)
     }
     for (int side = 0; !status && side < 2; side++)
         status = sp_plan_set_scale(plan, side, side ? scaling.col : scaling.row, NULL, a->rows);
-    plan->equilibrated = !*needs_matching;
     sp_scaling_free(&scaling);
     return status;
 }

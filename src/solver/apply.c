@@ -113,7 +113,7 @@ sp_status TYPED(sp_plan_invert)(sp_plan *plan, sp_inverse inverse, sp_dense *x, 
 
 static sp_status solve_core(sp_plan *plan, const application *work, bool subtract_known, sp_error *error)
 {
-    sp_idx rows = SP_MAX(plan->count[SP_ROWS], plan->count[SP_COLS]);
+    sp_idx rows = plan->count[SP_ROWS];
     if (rows == 0)
         return SP_OK;
     if (plan->work.cols < work->b->cols) {
@@ -123,7 +123,7 @@ static sp_status solve_core(sp_plan *plan, const application *work, bool subtrac
     }
     sp_dense block = columns_of(&plan->work, 0, work->b->cols);
     gather(work, subtract_known, &block);
-    sp_inverse inverse = (work->side == SP_COLS) == plan->flipped ? SP_INVERSE : SP_ADJOINT_INVERSE;
+    sp_inverse inverse = work->side == SP_ROWS ? SP_INVERSE : SP_ADJOINT_INVERSE;
     sp_status status = TYPED(sp_plan_invert)(plan, inverse, &block, error);
     if (!status)
         scatter(work, &block);

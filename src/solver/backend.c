@@ -12,7 +12,15 @@
 /* The uploads, and the rest of the GPU's start, during which the CPU could have been factoring. */
 static const double DEVICE_SETUP_SECONDS = 0.03;
 
-/* Sets *usable. The lack of a GPU is an error only if one was asked for. */
+/* The first reason stands. */
+static void give_reason(sp_report *report, const char *reason)
+{
+    if (!report->fallback[0])
+        snprintf(report->fallback, sizeof report->fallback, "%.*s", (int)sizeof report->fallback - 1, reason);
+}
+
+/* Sets *usable. The lack of a GPU is an error only if one was asked for, but one that is there and does not
+ * start is worth a warning. */
 static sp_status await_gpu(sp_solver *solver, double *phase, sp_gpu_info *info, bool *usable, sp_error *error)
 {
     *usable = false;
@@ -23,10 +31,13 @@ static sp_status await_gpu(sp_solver *solver, double *phase, sp_gpu_info *info, 
     sp_status status = sp_gpu_wait(solver->options.gpu, info, &cause);
     sp_charge(solver, &solver->report.time.init);
     *usable = status == SP_OK;
-    if (*usable || solver->options.backend != SP_BACKEND_GPU)
-        return SP_OK;
-    *error = cause;
-    return status;
+    if (!*usable && solver->options.backend == SP_BACKEND_GPU) {
+        *error = cause;
+        return status;
+    }
+    if (!*usable && sp_gpu_is_present(solver->options.gpu))
+        give_reason(&solver->report, cause.message);
+    return SP_OK;
 }
 
 sp_status sp_claim_gpu(sp_solver *solver, bool worthwhile, sp_error *error)
@@ -43,12 +54,16 @@ sp_status sp_claim_gpu(sp_solver *solver, bool worthwhile, sp_error *error)
 void sp_note_fallback(sp_solver *solver, const char *reason)
 {
     sp_report *report = &solver->report;
-    bool expected = solver->options.backend == SP_BACKEND_GPU || report->backend == SP_BACKEND_GPU;
-    if (expected && !report->fallback[0])
-        snprintf(report->fallback, sizeof report->fallback, "%.*s", (int)sizeof report->fallback - 1, reason);
+    if (solver->options.backend == SP_BACKEND_GPU || report->backend == SP_BACKEND_GPU)
+        give_reason(report, reason);
     report->backend = SP_BACKEND_CPU;
     report->device_bytes_needed = 0;
     solver->host_only = true;
+}
+
+bool sp_may_leave_gpu(const sp_solver *solver)
+{
+    return solver->options.backend == SP_BACKEND_AUTO || sp_gpu_timed_out(solver->options.gpu);
 }
 
 /* Why the plan cannot be factored on any GPU, or NULL. */
@@ -83,13 +98,21 @@ static sp_status choose_backend(sp_solver *solver, sp_error *error)
     return status;
 }
 
+/* A matrix that is not square is refined through an augmented one. */
+static double solve_bytes(const sp_matrix *a)
+{
+    double size = (double)sp_field_size(a->field);
+    if (a->rows == a->cols)
+        return SP_SOLVE_VECTORS * size * a->rows;
+    double order = (double)a->rows + a->cols;
+    return (SP_SOLVE_VECTORS + 2) * size * order + (2 * (double)sp_matrix_nnz(a) + order) * (size + sizeof(sp_idx));
+}
+
 /* Whether the steps still to come fit in host memory. */
 static sp_status require_host_memory(sp_solver *solver, sp_error *error)
 {
     const sp_plan *plan = &solver->plan;
-    double needed = sp_plan_completion_bytes(plan) + SP_SOLVE_VECTORS *
-                                                         (double)sp_field_size(plan->a->field) *
-                                                         SP_MAX(plan->a->rows, plan->a->cols);
+    double needed = sp_plan_completion_bytes(plan) + solve_bytes(plan->a);
     bool on_host = solver->report.backend == SP_BACKEND_CPU && plan->recipe.method != SP_METHOD_TRI;
     sp_prediction prediction = {0};
     if ((on_host || plan->system.kind == SP_QR) && sp_factors_predict(&plan->system, &prediction) != SP_OK)
@@ -124,7 +147,7 @@ static sp_status upload(sp_solver *solver, sp_error *error)
     if (sp_plan_has_heavy_rows(plan))
         return sp_hand_over(solver, "the rows differ so much in weight that QR must exchange them", error);
     sp_status status = sp_plan_upload(plan, solver->options.gpu, &cause);
-    if (status == SP_NOMEM && solver->options.backend == SP_BACKEND_AUTO)
+    if (status && solver->options.backend == SP_BACKEND_AUTO)
         return sp_hand_over(solver, cause.message[0] ? cause.message : "out of memory", error);
     if (status)
         *error = cause;
@@ -189,7 +212,7 @@ sp_status sp_check_residual(sp_solver *solver, const sp_dense *x, const sp_dense
         report->peak_device_bytes = sp_gpu_peak_bytes(solver->options.gpu);
         report->residual_on_gpu = status == SP_OK;
         /* A card that is full, or busy with other work, must not cost the user an answer. */
-        if (status == SP_NOMEM || solver->options.backend == SP_BACKEND_AUTO)
+        if (status == SP_NOMEM || (status && sp_may_leave_gpu(solver)))
             status = SP_OK;
         else if (status)
             *error = cause;

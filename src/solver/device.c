@@ -1,4 +1,5 @@
 /* Puts a plan on the GPU: E to be factored, and A with the way to E, so that refinement can stay there. */
+#include "accuracy/refine.h"
 #include "solver/plan.h"
 
 /* Each stage of singletons costs a product with all of A. Past this many the host is quicker. */
@@ -36,11 +37,9 @@ static sp_status upload_system(sp_plan *plan, sp_error *error)
     sp_gpu_singleton *singletons = sp_alloc(nsingletons, sizeof *singletons);
     staging work = {plan, sp_calloc(nsingletons > 0 ? n : 0, sizeof *work.ready), singletons};
     sp_gpu_embedding embedding = {.a = plan->a,
-                                  .adjoint = sp_plan_is_least_squares(plan) ? &plan->adjoint : NULL,
                                   .at = {plan->at[SP_ROWS], plan->at[SP_COLS]},
-                                  .count = {plan->count[SP_ROWS], plan->count[SP_COLS]},
+                                  .count = plan->system.tree.n,
                                   .scale = {plan->scale[SP_ROWS], plan->scale[SP_COLS]},
-                                  .flipped = plan->flipped,
                                   .singletons = singletons,
                                   .nsingletons = nsingletons,
                                   .nstages = 1};
@@ -65,7 +64,8 @@ sp_status sp_plan_upload(sp_plan *plan, sp_gpu *gpu, sp_error *error)
         return sp_gpu_triangle_create(gpu, plan->a, lower, &plan->device_triangle, error);
     }
     sp_status status = sp_gpu_factors_create(gpu, &plan->system, &plan->device_factors, error);
-    if (status || plan->dense.count > 0)
+    /* The host refines an augmented system. A square one with an empty row comes back to it anyway. */
+    if (status || plan->a->rows != plan->a->cols || plan->count[SP_ROWS] != plan->count[SP_COLS])
         return status;
     sp_error cause = {0};
     status = upload_system(plan, &cause);

@@ -47,7 +47,7 @@ void sp_plan_free(sp_plan *plan)
     if (plan->scale[SP_COLS] != plan->scale[SP_ROWS])
         sp_free(plan->scale[SP_COLS]);
     sp_free(plan->scale[SP_ROWS]);
-    sp_free(plan->probe_scale);
+    sp_free(plan->kept_scale);
     for (int side = 0; side < 2; side++) {
         if (plan->at[side] != plan->system.tree.order)
             sp_free(plan->at[side]);
@@ -82,19 +82,6 @@ sp_status sp_plan_set_scale(sp_plan *plan, int side, const sp_log *exponents, co
 #pragma omp parallel for if (count > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < count; i++)
         scale[from ? from[i] : i] = sp_scale_factor(exponents[i]);
-    return SP_OK;
-}
-
-sp_status sp_plan_set_probe_scale(sp_plan *plan, const sp_scaling *scaling)
-{
-    sp_idx n = plan->a->rows;
-    if (!plan->probe_scale)
-        plan->probe_scale = sp_alloc(n, sizeof *plan->probe_scale);
-    if (!plan->probe_scale)
-        return SP_NOMEM;
-#pragma omp parallel for if (n > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < n; i++)
-        plan->probe_scale[i] = sp_scale_factor(scaling->row[i]);
     return SP_OK;
 }
 
@@ -147,11 +134,9 @@ sp_status sp_plan_complete(sp_plan *plan)
     if (plan->recipe.method == SP_METHOD_TRI)
         return SP_OK;
     sp_status status = sp_tree_index(&system->tree);
-    if (system->kind == SP_QR) {
-        sp_balance if_square = plan->recipe.careful ? SP_BY_MEANS : SP_BY_MAXIMA;
+    if (system->kind == SP_QR)
         return status ? status
-                      : sp_plan_load_qr(plan, plan->a->rows == plan->a->cols ? if_square : SP_AS_GIVEN);
-    }
+                      : sp_plan_load_qr(plan, plan->a->rows == plan->a->cols ? SP_BY_MAXIMA : SP_AS_GIVEN);
     for (int side = 0; !status && side < sp_kind_sides(system->kind); side++) {
         plan->source[side].rows = system->tree.order;
         plan->source[side].first_line = system->tree.first;

@@ -5,22 +5,20 @@
  * Arrays indexed by a "side" hold A's rows first and its columns second. Private to this folder and to
  * engines. */
 #pragma once
+#include "accuracy/augmented.h"
 #include "direct/factors.h"
 #include "order/scale.h"
 #include "order/singletons.h"
 #include "solver/solver.h"
 
 enum { SP_ROWS, SP_COLS };
-enum { SP_SOLVE_VECTORS = 10 };  /* as long as x, that one right-hand side takes on the host */
-enum { SP_DEVICE_VECTORS = 16 }; /* that refinement keeps on the GPU */
+enum { SP_SOLVE_VECTORS = 10 }; /* as long as x, that one right-hand side takes on the host */
 
 typedef struct {
     sp_method method; /* never AUTO */
     sp_ordering ordering;
     bool hermitian; /* rather than complex symmetric */
-    /* LDL and LU always match, and pivot strictly. QR scales a square A by means, and drops a wide A's
-     * columns rather than its rows. */
-    bool careful;
+    bool careful;   /* LDL and LU always match, and pivot strictly */
     bool whole; /* QR sets no dense row aside, and LU no singleton */
     sp_engine *engine;
     double largest_diagonal; /* only where A was required to be definite */
@@ -53,8 +51,6 @@ typedef struct {
     bool was_cholesky; /* until sp_plan_allow_indefinite */
 
     double *scale[2];         /* powers of two, by A's own numbering */
-    bool equilibrated;        /* they bring the maxima of all A near 1, and no matching has changed that */
-    double *probe_scale;      /* of the rows, where the singularity test needs its own */
     sp_idx *at[2];            /* the rows and the columns of A that E holds, in E's order */
     sp_idx count[2];          /* how many they are */
     bool flipped;             /* E comes from A^H, as in QR of a wide matrix */
@@ -64,6 +60,8 @@ typedef struct {
 
     sp_system system;
     sp_idx rank;
+    double *kept_scale;          /* QR below full rank: the scale of M's columns, but 0 for dependent ones */
+    double least_singular_value; /* of the others, under the balance that suits them best */
     sp_factors *factors;
     sp_gpu_factors *device_factors;   /* used instead, after sp_plan_upload */
     sp_gpu_system *device_system;     /* where refinement runs, unless NULL */
@@ -99,15 +97,13 @@ void sp_plan_allow_indefinite(sp_plan *plan);
 /* Frees single-precision factors, and leaves the plan as if it had been made for double precision. */
 void sp_plan_widen(sp_plan *plan);
 
-/* X = A^-1 B or A^-H B, unrefined. For QR it is the pseudo-inverse of the rows or columns that were kept. */
+/* X = A^-1 B or A^-H B, unrefined, for a square A of full rank. */
 SP_TYPED(sp_status, sp_plan_apply, sp_plan *plan, bool adjoint, const sp_dense *b, const sp_dense *x,
          sp_error *error);
 
-/* Whether the answer minimises the residual rather than making it zero. */
-static inline bool sp_plan_is_least_squares(const sp_plan *plan)
-{
-    return plan->rank < plan->a->rows;
-}
+/* Z = K^-1 C, unrefined, for the system that was made with a QR plan's scales. */
+SP_TYPED(sp_status, sp_plan_invert_augmented, sp_plan *plan, const sp_augmented *system, const sp_dense *c,
+         const sp_dense *z, sp_error *error);
 
 /* Whether pivots could not be delayed or dropped as they may need, so that the factors alone prove nothing.
  */
@@ -120,12 +116,6 @@ static inline bool sp_plan_has_fixed_pivots(const sp_plan *plan)
 static inline bool sp_plan_is_approximate(const sp_plan *plan)
 {
     return plan->system.single || sp_plan_has_fixed_pivots(plan);
-}
-
-/* Whether corrections must avoid Q: see seminormal.c. */
-static inline bool sp_plan_is_seminormal(const sp_plan *plan)
-{
-    return plan->system.single && plan->a->rows != plan->a->cols;
 }
 
 /* What the above are made of. */
@@ -162,9 +152,10 @@ sp_status sp_plan_order(sp_plan *plan, const sp_idx *mate, sp_error *error);
 sp_status sp_plan_set_scale(sp_plan *plan, int side, const sp_log *exponents, const sp_idx *from,
                             sp_idx count);
 
-/* Sets probe_scale from a scaling of all of A. */
-sp_status sp_plan_set_probe_scale(sp_plan *plan, const sp_scaling *scaling);
+/* As sp_plan_invert_augmented, for one column of SP_LEAST_NORM_FIT. */
+SP_TYPED(sp_status, sp_plan_invert_fit, sp_plan *plan, const sp_augmented *system, const sp_dense *c,
+         const sp_dense *z, sp_error *error);
 
-sp_idx sp_plan_first_dropped(const sp_plan *plan); /* by A's numbering */
+sp_idx sp_plan_first_dependent(const sp_plan *plan); /* by A's numbering */
 sp_status sp_plan_need_adjoint(sp_plan *plan);
 sp_status sp_plan_factor_on_host(sp_plan *plan, int64_t limit);

@@ -51,11 +51,8 @@ static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *r
     if (!status)
         status = sp_scale_by_maxima(core, &scaling);
     bool matching = !status && (plan->recipe.careful || sp_diagonal_is_weak(core, &scaling));
-    plan->equilibrated = !matching && core == plan->a;
     sp_idx unmatched = 0;
-    if (matching && core == plan->a)
-        status = sp_plan_set_probe_scale(plan, &scaling);
-    if (matching && !status)
+    if (matching)
         status = sp_match(core, &scaling, col_of_row, &unmatched);
     if (status == SP_SINGULAR)
         plan->fault = (sp_fault){SP_ROWS, core_lines(plan, SP_ROWS)[unmatched], .structural = true};

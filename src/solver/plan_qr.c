@@ -1,4 +1,4 @@
-/* QR of M, which is A, or A^H when A is wide and the recipe is not careful. E holds M's rows sorted by their
+/* QR of M, which is A, or A^H when A is wide. E holds M's rows sorted by their
  * first position. */
 #include "base/parallel.h"
 #include "solver/plan.h"
@@ -109,7 +109,7 @@ static sp_status sort_lines(sp_plan *plan, const sp_idx *lead)
 sp_status sp_plan_qr(sp_plan *plan, sp_error *error)
 {
     plan->system.kind = SP_QR;
-    plan->flipped = plan->a->rows < plan->a->cols && !plan->recipe.careful;
+    plan->flipped = plan->a->rows < plan->a->cols;
     sp_status status = sp_plan_need_adjoint(plan);
     if (status)
         return status;
@@ -197,10 +197,10 @@ bool sp_plan_has_heavy_rows(const sp_plan *plan)
     return lightest * most_spread < 1;
 }
 
-sp_idx sp_plan_first_dropped(const sp_plan *plan)
+sp_idx sp_plan_first_dependent(const sp_plan *plan)
 {
-    sp_idx p = 0;
-    while (!plan->system.dropped[p])
-        p++;
-    return plan->system.tree.order[p];
+    sp_idx j = 0;
+    while (plan->kept_scale[j] != 0)
+        j++;
+    return j;
 }

@@ -8,10 +8,7 @@ static sp_status pair_pivots(sp_plan *plan, const sp_scaling *scaling, sp_idx **
     const sp_matrix *a = plan->a;
     sp_idx *matched = sp_alloc(a->rows, sizeof *matched);
     sp_idx *scratch = sp_alloc(a->rows, sizeof *scratch);
-    sp_status status = matched && scratch ? sp_plan_set_probe_scale(plan, scaling) : SP_NOMEM;
-    if (!status)
-        status = sp_match(a, scaling, matched, &plan->fault.index);
-    plan->equilibrated = false;
+    sp_status status = matched && scratch ? sp_match(a, scaling, matched, &plan->fault.index) : SP_NOMEM;
     plan->fault.structural = status == SP_SINGULAR;
     if (!status && sp_match_pairs(a, scaling, matched, scratch) > 0)
         *mate = matched;
@@ -28,7 +25,6 @@ static sp_status equilibrate(sp_plan *plan, sp_idx **mate)
     sp_status status = sp_scaling_create(a, true, &scaling);
     if (status)
         return status;
-    plan->equilibrated = true;
     if (plan->system.kind == SP_CHOLESKY) {
         sp_scale_by_diagonal(a, &scaling);
     } else {

@@ -2,7 +2,7 @@
 #include <float.h>
 
 #include "base/scalar.h"
-#include "solver/answer.h"
+#include "solver/plan.h"
 #include "solver/vector.h"
 
 enum { INVERSE_ITERATIONS = 2, MAX_REFACTORIZATIONS = 50 };
@@ -27,7 +27,7 @@ static sp_idx count_kept(const sp_plan *plan)
     return kept;
 }
 
-/* A large diagonal does not prove R nonsingular. Inverse iteration finds its least singular value; if that is
+/* A large diagonal does not prove R nonsingular. Inverse iteration sets its least singular value; if that is
  * below the tolerance, *dependent becomes the position that weighs most in the singular vector, and else -1.
  */
 static sp_status find_hidden_dependence(sp_plan *plan, double tolerance, sp_idx *dependent, sp_error *error)
@@ -39,10 +39,12 @@ static sp_status find_hidden_dependence(sp_plan *plan, double tolerance, sp_idx 
     for (sp_idx p = 0; !status && p < n; p++)
         v[p] = random_entry((uint64_t)p) / 2;
     *dependent = -1;
+    plan->least_singular_value = INFINITY;
     for (int step = 0; !status && n > 0 && step < INVERSE_ITERATIONS; step++) {
         status = TYPED(sp_plan_invert_factors)(plan, SP_GRAM_INVERSE, &iterate, error);
         sp_idx largest = index_of_largest(v, n);
         double growth = size_of(v[largest]);
+        plan->least_singular_value = 1 / sqrt(growth);
         *dependent = growth * tolerance * tolerance > 1 ? largest : -1;
         if (growth == 0 || isinf(growth))
             break;
@@ -67,9 +69,7 @@ static sp_status factor_at_full_rank(sp_plan *plan, int64_t limit, sp_error *err
         status = find_hidden_dependence(plan, 3 * DROP_MARGIN * noise_level(plan), &dependent, error);
     if (!status && dependent >= 0)
         return SP_SINGULAR;
-    if (!status && plan->dense.count > 0)
-        status = TYPED(sp_dense_rows_prepare)(plan, error);
-    return status || !plan->system.single ? status : TYPED(sp_confirm_full_rank)(plan, error);
+    return status || plan->dense.count == 0 ? status : TYPED(sp_dense_rows_prepare)(plan, error);
 }
 
 /* Factors E, barring columns until those that are kept are independent, and if rounds allow well conditioned.
@@ -108,6 +108,17 @@ static sp_status reveal_rank(sp_plan *plan, int64_t limit, sp_error *error)
     return status;
 }
 
+static sp_status note_dependent(sp_plan *plan, const bool *dropped)
+{
+    const sp_tree *tree = &plan->system.tree;
+    const double *scale = plan->scale[plan->flipped ? SP_ROWS : SP_COLS];
+    if (!(plan->kept_scale = sp_alloc(tree->n, sizeof *plan->kept_scale)))
+        return SP_NOMEM;
+    for (sp_idx j = 0; j < tree->n; j++)
+        plan->kept_scale[j] = dropped[tree->position[j]] ? 0 : scale[j];
+    return SP_OK;
+}
+
 /* Uneven scaling can make independent columns look dependent, but never the reverse. So the rank is sought
  * again under each stronger balance, and the most columns that were ever kept are kept in the end. */
 static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_dropped, sp_error *error)
@@ -116,6 +127,7 @@ static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_d
     size_t bytes = (size_t)system->tree.n * sizeof *system->dropped;
     bool square = plan->a->rows == plan->a->cols;
     sp_idx best = plan->rank;
+    double least = plan->least_singular_value;
     memcpy(fewest_dropped, system->dropped, bytes);
     for (sp_balance balance = square ? SP_BY_MEANS : SP_BY_MAXIMA;
          balance <= SP_BY_MEANS && best < system->tree.n; balance++) {
@@ -124,12 +136,14 @@ static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_d
             status = reveal_rank(plan, limit, error);
         if (status || (square && plan->rank == system->tree.n))
             return status;
-        if (plan->rank > best)
+        if (plan->rank > best || (plan->rank == best && plan->least_singular_value > 10 * least)) {
             memcpy(fewest_dropped, system->dropped, bytes);
+            least = plan->least_singular_value;
+        }
         best = SP_MAX(best, plan->rank);
     }
     if (best < 0)
-        return sp_fail(error, SP_INACCURATE, "the rank of A did not settle in %d factorizations",
+        return sp_fail(error, SP_ILL_CONDITIONED, "A is ill-conditioned: its rank did not settle in %d factorizations",
                        MAX_REFACTORIZATIONS);
     memcpy(system->dropped, fewest_dropped, bytes);
     system->threshold = 0;
@@ -137,8 +151,9 @@ static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_d
     if (!status)
         status = sp_plan_factor_on_host(plan, limit);
     /* Rows of very different weights may cost these factors another column, which is no fault of A's. */
-    plan->rank = best < system->tree.n ? best : count_kept(plan);
-    return status;
+    plan->rank = best;
+    plan->least_singular_value = least;
+    return status || best == system->tree.n ? status : note_dependent(plan, fewest_dropped);
 }
 
 sp_status TYPED(sp_plan_factor_qr)(sp_plan *plan, int64_t limit, sp_error *error)

@@ -33,7 +33,7 @@ sp_status sp_solver_sketch_reordered(const sp_solver *solver, sp_sketch *out)
     sp_idx *cols = elimination_order(&solver->plan, SP_COLS);
     *out = (sp_sketch){0};
     sp_status status =
-        rows && cols ? sp_sketch_matrix(solver->a, (const sp_idx *[]){rows, cols}, out) : SP_NOMEM;
+        rows && cols ? sp_sketch_matrix(solver->plan.a, (const sp_idx *[]){rows, cols}, out) : SP_NOMEM;
     sp_free(rows);
     sp_free(cols);
     return status;

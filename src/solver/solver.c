@@ -2,7 +2,7 @@
 #include "solver/solver.h"
 
 #include "base/memory.h"
-#include "solver/direct.h"
+#include "driver/direct.h"
 #include "solver/state.h"
 
 sp_solver *sp_solver_create(const sp_matrix *a, const sp_options *options)
@@ -20,6 +20,7 @@ sp_solver *sp_solver_create(const sp_matrix *a, const sp_options *options)
                                  .rank = -1,
                                  .preconditioner = options->krylov.preconditioner,
                                  .iterations = -1,
+                                 .forward_error = NAN,
                                  .cond = NAN};
     return solver;
 }
@@ -30,7 +31,10 @@ void sp_solver_free(sp_solver *solver)
         return;
     sp_plan_free(&solver->plan);
     sp_iteration_free(&solver->iteration);
+    sp_findings_forget(&solver->findings);
+    sp_augmented_free(&solver->augmented);
     sp_matrix_free(&solver->transposed);
+    sp_matrix_free(&solver->adjoint);
     sp_free(solver);
 }
 
@@ -42,6 +46,13 @@ const sp_report *sp_solver_report(const sp_solver *solver)
 const sp_history *sp_solver_history(const sp_solver *solver)
 {
     return &solver->iteration.history;
+}
+
+sp_status sp_solver_adjoint(sp_solver *solver, const sp_matrix **adjoint)
+{
+    bool plan_has_it = solver->plan.a == solver->a && solver->plan.adjoint.start;
+    *adjoint = plan_has_it ? &solver->plan.adjoint : &solver->adjoint;
+    return (*adjoint)->start ? SP_OK : sp_matrix_transpose(solver->a, true, &solver->adjoint);
 }
 
 static bool iterates(const sp_solver *solver)
@@ -132,17 +143,19 @@ sp_status sp_solver_solve(sp_solver *solver, const sp_dense *b, sp_dense *x, sp_
     }
     if (!status)
         status = guess ? copy_as(guess, field, &answer) : sp_dense_zeros(a->cols, b->cols, field, &answer);
+    report->has_x = report->checked = false;
     if (!status)
         status = (a->field == field ? solve_in_field : solve_by_parts)(solver, b, &answer, error);
     sp_charge(solver, &report->time.solve);
-    if (!status)
-        status = sp_check_residual(solver, &answer, b, error);
+    report->has_x = !status || (report->has_x && solver->options.force);
+    sp_error cause = {0};
+    sp_status checking = report->has_x ? sp_check_residual(solver, &answer, b, status ? &cause : error) : SP_OK;
     sp_charge(solver, &report->time.check);
     sp_dense_free(&widened);
-    report->checked = !status;
-    if (status)
-        sp_dense_free(&answer);
-    else
+    report->has_x = report->checked = report->has_x && !checking;
+    if (report->has_x)
         *x = answer;
-    return status;
+    else
+        sp_dense_free(&answer);
+    return status ? status : checking;
 }

@@ -5,6 +5,8 @@
  * Work runs on the caller's OpenMP thread count, which never changes a bit of X. Nothing is printed. After
  * a failed step only sp_solver_report and sp_solver_free may be called. */
 #pragma once
+#include <math.h>
+
 #include "base/progress.h"
 #include "base/status.h"
 #include "gpu.h"
@@ -58,6 +60,14 @@ typedef struct {
 
 typedef struct sp_engine sp_engine;
 
+enum { SP_ANY_DIGITS = -1, SP_USUAL_DIGITS = 6, SP_MOST_DIGITS = 15 };
+
+/* How many digits a relative error leaves right. */
+static inline int sp_right_digits(double error)
+{
+    return error < 1 ? (int)fmin(-log10(error), SP_MOST_DIGITS) : 0;
+}
+
 /* A zeroed value gives the defaults, on the CPU. */
 typedef struct {
     sp_method method;
@@ -67,6 +77,8 @@ typedef struct {
     sp_precision precision;
     sp_gpu *gpu;          /* from sp_gpu_start, perhaps still starting; NULL with SP_BACKEND_CPU */
     int64_t memory_limit; /* bytes of host memory for the whole process; 0 for what is available */
+    int digits; /* of x that a direct method must get right; SP_ANY_DIGITS asks for a backward error alone */
+    bool force; /* hand over the best X of a solve that fails */
     bool estimate_cond;
     bool zero_based; /* how messages count rows and columns */
     sp_krylov_options krylov;
@@ -97,6 +109,10 @@ typedef struct {
     sp_format format; /* SP_FORMAT_AUTO on the CPU */
     int iterations;   /* the most that a column took; -1 before the solve */
 
+    /* Of a direct method's x, relative and in the infinity norm. NaN until measured; infinite if unknown. */
+    double forward_error;
+
+    bool has_x;   /* the last solve gave X, be it only under `force` */
     bool checked; /* the next four are set */
     bool residual_on_gpu;
     sp_norms norms;
@@ -121,8 +137,8 @@ sp_status sp_solver_analyse(sp_solver *solver, sp_error *error);
 sp_status sp_solver_factor(sp_solver *solver, sp_error *error);
 
 /* B has as many rows as the operator, and either field. X is complex if A or B is.
- * SP_OK: X was checked against A, and the caller releases it with sp_dense_free. Otherwise *x is untouched.
- * Singularity that the pivots did not reveal is reported here. */
+ * SP_OK: X was checked against A, and the caller releases it with sp_dense_free. After a failure it does
+ * so too if the report has_x; otherwise *x is untouched. Singularity that the pivots did not reveal is reported here. */
 sp_status sp_solver_solve(sp_solver *solver, const sp_dense *b, sp_dense *x, sp_error *error);
 
 const sp_report *sp_solver_report(const sp_solver *solver);

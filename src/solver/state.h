@@ -1,20 +1,45 @@
-/* What a solver holds between its steps. Private to this folder. */
+/* What a solver holds between its steps. Private to this folder and the driver. */
 #pragma once
+#include "accuracy/augmented.h"
+#include "accuracy/refine.h"
 #include "base/clock.h"
 #include "solver/iterate.h"
 #include "solver/plan.h"
 
+/* What solves have shown of the present factors. Starts zeroed. */
+typedef struct {
+    sp_probe probe;
+    bool is_trusted;         /* the probe contracts, and the rank is what the factors take it for */
+    bool is_nearly_singular; /* so that other factors would do no better */
+    bool rank_is_unclear;    /* QR's dependent columns are not so to within rounding, or no gap follows */
+} sp_findings;
+
+static inline void sp_findings_forget(sp_findings *findings)
+{
+    sp_dense_free(&findings->probe.suspect);
+    *findings = (sp_findings){0};
+}
+
 struct sp_solver {
     const sp_matrix *a; /* the operator: the caller's matrix, or `transposed` */
     sp_matrix transposed;
+    sp_matrix adjoint; /* of the operator, if it was needed when the plan had none */
     sp_options options;
     sp_plan plan;
     sp_iteration iteration; /* in its place, for a Krylov method */
     bool host_only;         /* the GPU has had its turn */
-    bool known_regular;     /* the present factors have passed the singularity test */
+
+    sp_augmented augmented;      /* what QR has posed */
+    double least_singular_value; /* of the columns that QR kept */
+    bool stands_in_for_qr;       /* the plan is LU, of that system */
+    sp_findings findings;
+
     sp_report report;
     double mark; /* when the time that is not yet in the report began */
 };
+
+/* Valid until the plan changes. Fails only with SP_NOMEM. */
+sp_status sp_solver_adjoint(sp_solver *solver, const sp_matrix **adjoint);
 
 /* Adds the time since the last call to one of the report's phases. */
 static inline void sp_charge(sp_solver *solver, double *phase)
@@ -49,6 +74,9 @@ sp_status sp_claim_gpu(sp_solver *solver, bool worthwhile, sp_error *error);
 
 /* Makes the CPU the report's back end, and says why if the GPU had the work or was asked to. */
 void sp_note_fallback(sp_solver *solver, const char *reason);
+
+/* Whether a failure of the GPU is to be made good on the CPU, rather than reported. */
+bool sp_may_leave_gpu(const sp_solver *solver);
 
 /* Moves the rest of the work to the CPU, and reports why if the GPU had it or was asked to. */
 sp_status sp_hand_over(sp_solver *solver, const char *reason, sp_error *error);

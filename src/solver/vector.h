@@ -29,6 +29,20 @@ static inline double size_of(scalar x)
     return isnan(size) ? INFINITY : size;
 }
 
+/* Of modulus 1. */
+static inline scalar sign_of(scalar x)
+{
+    return x == 0 ? 1 : x / size_of(x);
+}
+
+/* `from` is NULL for zeros. */
+static inline void copy_vector(const scalar *from, scalar *to, int64_t count)
+{
+#pragma omp parallel for if (count > SP_PARALLEL_MIN)
+    for (int64_t i = 0; i < count; i++)
+        to[i] = from ? from[i] : 0;
+}
+
 static inline sp_idx index_of_largest(const scalar *x, sp_idx count)
 {
     sp_idx best = 0;

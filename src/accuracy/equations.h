@@ -1,0 +1,30 @@
+/* Square equations K z = c, with factors that invert K as far as rounding lets them. All of this folder works
+ * on these: K is A itself, or an augmented system that poses a least-squares or least-norm problem
+ * (augmented.h). If K belongs to a team, every function that takes equations serves it. */
+#pragma once
+#include "gpu.h"
+#include "sparse/matrix.h"
+
+/* Some consecutive rows or unknowns of K. Entry i stands for entry i of b or x, with the factor scale[i]. */
+typedef struct {
+    sp_idx first, count;
+    const double *scale; /* powers of two, or 0 to leave an entry out; NULL for ones */
+} sp_block;
+
+static inline double sp_block_scale(sp_block block, sp_idx i)
+{
+    return block.scale ? block.scale[i] : 1;
+}
+
+typedef struct {
+    const sp_matrix *matrix;
+    const double *row_scale, *col_scale; /* powers of two that equilibrate K, as far as that is known */
+    sp_block given;                      /* c is zero but for this block, which is b times its scale */
+    sp_block sought;                     /* x is this block of z, times its scale */
+
+    /* Z = K^-1 C or K^-H C, on the host. The two do not overlap. */
+    sp_status (*invert)(void *factors, bool adjoint, const sp_dense *c, const sp_dense *z, sp_error *error);
+    void *factors;
+
+    sp_gpu_system *device; /* K and its inverse on the GPU, where refinement then runs; or NULL */
+} sp_equations;

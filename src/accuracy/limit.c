@@ -1,0 +1,48 @@
+/* Refinement can come to rest on a wrong x, where the residual that would show it is lost in the rounding of
+ * much larger terms. The solution for random noise of that rounding's size tells how wrong. */
+#include "accuracy/refine.h"
+#include "accuracy/residual.h"
+#include "base/alloc.h"
+#include "base/scalar.h"
+#include "solver/vector.h"
+
+/* The noise in one sample may cancel by chance. Both fall short by the margin once in about 1,000 times. */
+enum { SAMPLES = 2 };
+static const double MARGIN = 30;
+
+static double answer_ratio(sp_block sought, const sp_dense *parts, const scalar *whole)
+{
+    long double part = 0;
+    long double size = 0;
+    for (sp_idx i = 0; i < sought.count; i++) {
+        long double scale = sp_block_scale(sought, i);
+        size = SP_MAX(size, scale * size_of(whole[sought.first + i]));
+        for (sp_idx k = 0; k < parts->cols; k++)
+            part = SP_MAX(part, scale * size_of(column_at(parts, k)[sought.first + i]));
+    }
+    return part == 0 ? 0 : (double)(part / size);
+}
+
+sp_status TYPED(sp_limiting_error)(const sp_equations *equations, const sp_dense *c, const sp_dense *z,
+                                   double *limit, sp_error *error)
+{
+    sp_idx n = c->rows;
+    sp_dense both = {0};
+    double *bound = sp_alloc(n, sizeof *bound);
+    sp_status status = bound ? sp_dense_zeros(n, 2 * SAMPLES, SCALAR_FIELD, &both) : SP_NOMEM;
+    if (!status) {
+        sp_dense noise = columns_of(&both, 0, SAMPLES);
+        sp_dense effect = columns_of(&both, SAMPLES, SAMPLES);
+        sp_residual residual = {equations->matrix, c->value, z->value, .r = noise.value, .terms = bound};
+        TYPED(sp_bound_residual_noise)(&residual);
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+        for (sp_idx i = 0; i < n; i++)
+            for (sp_idx k = 0; k < SAMPLES; k++)
+                column_at(&noise, k)[i] = bound[i] * random_entry((uint64_t)(k + 1) << 32 | (uint64_t)i);
+        status = equations->invert(equations->factors, false, &noise, &effect, error);
+        *limit = MARGIN * answer_ratio(equations->sought, &effect, z->value);
+    }
+    sp_dense_free(&both);
+    sp_free(bound);
+    return status;
+}

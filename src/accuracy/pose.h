@@ -1,0 +1,16 @@
+/* Solves A X = B through equations that pose it, and measures the errors of X against A itself. */
+#pragma once
+#include "accuracy/augmented.h"
+#include "accuracy/refine.h"
+
+typedef struct {
+    const sp_matrix *a;
+    const sp_matrix *adjoint; /* if x minimises the residual rather than making it zero; else NULL */
+    sp_posing form;
+    sp_equations equations;
+} sp_posed;
+
+/* As sp_refine, for B and X in A's field. The backward error is that of A x = b, or with an adjoint of
+ * A^H (b - A x) = 0. Where SP_LEAST_NORM leaves out rows, the forward error allows for their misfit. */
+SP_TYPED(sp_status, sp_solve_posed, const sp_posed *posed, sp_goal goal, sp_probe *probe, const sp_dense *b,
+         const sp_dense *x, sp_accuracy *accuracy, sp_error *error);

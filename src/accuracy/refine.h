@@ -1,0 +1,41 @@
+/* Iterative refinement with residuals in double-double, and the error that it leaves (Demmel, Hida, Kahan,
+ * Li, Mukherjee and Riedy, 2006). docs/numerics.md gives the reasoning. */
+#pragma once
+#include "accuracy/equations.h"
+
+enum { SP_REFINED_AT_ONCE = 32 }; /* right-hand sides that share a pass over the factors, on the host */
+enum { SP_DEVICE_VECTORS = 20 };  /* that refinement keeps on the GPU */
+
+/* Small corrections mean a small error only if the factors see every direction of error. The probe tests
+ * that: it is refined from a random z towards the solution of K z = 0. Starts zeroed, for each factorization.
+ */
+typedef struct {
+    enum { SP_UNPROBED, SP_CONTRACTS, SP_STALLS } outcome;
+    double solve_error; /* what one pass left of z: the relative error of an unrefined solve */
+    sp_dense suspect;   /* if that was not negligible, the last z: the direction that the factors know least */
+} sp_probe;
+
+typedef struct {
+    double forward, backward; /* errors at which refinement stops */
+    double accepted;          /* a backward error that is good enough if it falls no further */
+    int probe_steps;          /* the most that the probe may take */
+    bool excuse_faint;        /* rows where c is faint are excused like those where it is zero */
+    bool needs_no_probe;      /* substitution's errors cannot feed back, so a probe that stalls means nothing */
+    bool persists;            /* solve every column, even if the probe stalls */
+} sp_goal;
+
+/* The worst over the columns. Starts zeroed. */
+typedef struct {
+    double forward;  /* of x, relative, in the infinity norm; infinite if nothing is known */
+    double backward; /* componentwise, of K z = c */
+    int steps;       /* corrections */
+} sp_accuracy;
+
+/* Solves K Z = C in K's field, runs the probe if that is still to do, and raises *accuracy to the errors of
+ * Z. A poor Z is no failure: only memory and the GPU can fail. */
+SP_TYPED(sp_status, sp_refine, const sp_equations *equations, sp_goal goal, sp_probe *probe, const sp_dense *c,
+         const sp_dense *z, sp_accuracy *accuracy, sp_error *error);
+
+/* The error in x that the rounding of z's own residual may hide, relative to x. For single columns. */
+SP_TYPED(sp_status, sp_limiting_error, const sp_equations *equations, const sp_dense *c, const sp_dense *z,
+         double *limit, sp_error *error);

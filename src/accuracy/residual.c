@@ -1,0 +1,132 @@
+#include "accuracy/residual.h"
+
+#include "accuracy/twofold.h"
+#include "base/scalar.h"
+#include "solver/vector.h"
+#include "sparse/magnitude.h"
+
+enum { ROWS_AT_A_TIME = 2048 };
+
+static inline double ratio(double part, double whole)
+{
+    if (!(part < INFINITY))
+        return INFINITY;
+    return part == 0 ? 0 : part / whole;
+}
+
+SP_INLINE scalar given_at(const sp_residual *of, sp_idx i)
+{
+    return of->b ? ((const scalar *)of->b)[i] : 0;
+}
+
+SP_VECTORIZED static double form_rows(const sp_residual *of, sp_idx first, sp_idx end)
+{
+    const sp_matrix *a = of->a;
+    const scalar *value = a->value;
+    const scalar *x = of->x;
+    double worst = 0;
+    for (sp_idx i = first; i < end; i++) {
+        twofold sum = {given_at(of, i), 0};
+        double terms = scalar_abs(sum.high);
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
+            subtract_product(&sum, value[k], x[a->index[k]]);
+            terms += scalar_abs(value[k] * x[a->index[k]]);
+        }
+        scalar left = sum.high + sum.low;
+        worst = SP_MAX(worst, ratio(scalar_abs(left), terms));
+        ((scalar *)of->r)[i] = of->tail ? left - multiply_row(a, i, of->tail).sum : left;
+        of->terms[i] = terms;
+    }
+    return worst;
+}
+
+double TYPED(sp_form_residual)(const sp_residual *residual)
+{
+    const sp_matrix *a = residual->a;
+    sp_idx end = sp_end_row(a);
+    double worst = 0;
+#pragma omp parallel for schedule(dynamic) reduction(max : worst) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (int64_t i = sp_first_row(a); i < end; i += ROWS_AT_A_TIME)
+        worst = fmax(worst, form_rows(residual, (sp_idx)i, (sp_idx)SP_MIN(i + ROWS_AT_A_TIME, end)));
+    sp_team_share(a, residual->r, sizeof(scalar));
+    return sp_team_max(a, worst);
+}
+
+/* In equilibrated units. */
+static double largest_unknown(const sp_residual *of, const double *col_scale)
+{
+    const scalar *x = of->x;
+    double most = 0;
+#pragma omp parallel for reduction(max : most) if (of->a->cols > SP_PARALLEL_MIN)
+    for (sp_idx j = 0; j < of->a->cols; j++)
+        most = SP_MAX(most, size_of(x[j]) / col_scale[j]);
+    return most;
+}
+
+double TYPED(sp_excuse_rows)(const sp_residual *residual, const double *col_scale, sp_excuse excuse)
+{
+    const sp_matrix *a = residual->a;
+    double largest = largest_unknown(residual, col_scale);
+    double worst = 0;
+#pragma omp parallel for schedule(dynamic, 2048) reduction(max : worst) if (a->rows > SP_PARALLEL_MIN)
+    for (sp_idx i = sp_first_row(a); i < sp_end_row(a); i++) {
+        bool is_faint = scalar_abs(given_at(residual, i)) <= excuse.faint;
+        double reach = 0;
+        for (int64_t k = a->start[i]; is_faint && k < a->start[i + 1]; k++)
+            reach += sp_magnitude(a, k) * col_scale[a->index[k]] * largest;
+        double terms = residual->terms[i];
+        bool excused = terms <= excuse.negligible * reach && reach < INFINITY;
+        scalar left = ((const scalar *)residual->r)[i];
+        if (residual->tail)
+            left += multiply_row(a, i, residual->tail).sum;
+        worst = fmax(worst, ratio(scalar_abs(left), excused ? terms + reach : terms));
+    }
+    return sp_team_max(a, worst);
+}
+
+double TYPED(sp_least_squares_slope)(const sp_residual *residual, const sp_matrix *adjoint)
+{
+    const scalar *r = residual->r;
+    const double *terms = residual->terms;
+    double most = 0;
+#pragma omp parallel for reduction(max : most) if (adjoint->cols > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < adjoint->cols; i++)
+        most = SP_MAX(most, terms[i]);
+    double unit = 1 / SP_MAX(most, DBL_MIN); /* keeps the products in range */
+    double slope = 0;
+    double scale = 0;
+    bool large = adjoint->rows > SP_PARALLEL_MIN;
+#pragma omp parallel for schedule(dynamic, 2048) reduction(max : slope, scale) if (large)
+    for (sp_idx j = 0; j < adjoint->rows; j++) {
+        scalar sum = 0;
+        double magnitude = 0;
+        for (int64_t k = adjoint->start[j]; k < adjoint->start[j + 1]; k++) {
+            scalar value = ((const scalar *)adjoint->value)[k];
+            sum += value * (r[adjoint->index[k]] * unit);
+            magnitude += scalar_abs(value) * (terms[adjoint->index[k]] * unit);
+        }
+        slope = SP_MAX(slope, size_of(sum));
+        scale = SP_MAX(scale, magnitude);
+    }
+    return ratio(slope, scale);
+}
+
+/* A running error bound: each addition to the low part loses at most eps of it, or underflows. */
+void TYPED(sp_bound_residual_noise)(const sp_residual *residual)
+{
+    const sp_matrix *a = residual->a;
+    const scalar *x = residual->x;
+#pragma omp parallel for schedule(dynamic, ROWS_AT_A_TIME) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (sp_idx i = sp_first_row(a); i < sp_end_row(a); i++) {
+        twofold sum = {given_at(residual, i), 0};
+        double lows = 0;
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
+            scalar entry = ((const scalar *)a->value)[k];
+            subtract_product(&sum, entry, x[a->index[k]]);
+            lows += scalar_abs(sum.low) + (entry != 0 && x[a->index[k]] != 0 ? DBL_MIN : 0);
+        }
+        scalar left = ((scalar *)residual->r)[i] = sum.high + sum.low;
+        residual->terms[i] = DBL_EPSILON * (lows + scalar_abs(left));
+    }
+    sp_team_share(a, residual->terms, sizeof *residual->terms);
+}

@@ -1,0 +1,186 @@
+/* For left and right near-null vectors u and v, changing each entry of K by a fraction
+ * |u^H K v| / (|u|^T |K| |v|) of itself makes it singular, to first order. */
+#include "accuracy/singular.h"
+
+#include "accuracy/residual.h"
+#include "base/alloc.h"
+#include "base/scalar.h"
+#include "solver/vector.h"
+
+/* Enough directions for a beam's, the most slowly growing in practice, to rise out of the noise. */
+enum { GAP_DIRECTIONS = 12 };
+
+/* Rounding leaves no matrix this near to singular. Only exact cancellation does. */
+static const double EXACTLY_SINGULAR = 1e-22;
+
+typedef struct {
+    const sp_equations *equations;
+    sp_dense u, v, side;
+    double *terms; /* |K| |v| */
+} null_search;
+
+/* Brings the largest entry to 1 in equilibrated units, and returns its place; or -1 if it is 0 or infinite. */
+static sp_idx normalise(const sp_dense *vector, const double *scale)
+{
+    scalar *x = vector->value;
+    sp_idx place = -1;
+    double most = 0;
+    for (sp_idx i = 0; i < vector->rows; i++)
+        if (size_of(x[i]) / scale[i] > most)
+            most = size_of(x[place = i]) / scale[i];
+    if (most == 0 || isinf(most))
+        return -1;
+    double unit = ldexp(1, ilogb(most));
+    for (sp_idx i = 0; i < vector->rows; i++)
+        x[i] /= unit;
+    return place;
+}
+
+/* Sets the terms, and the side to -K v. */
+static void multiply_by_k(const null_search *work)
+{
+    const sp_matrix *k = work->equations->matrix;
+    TYPED(sp_form_residual)(&(sp_residual){k, .x = work->v.value, .r = work->side.value, .terms = work->terms});
+    sp_team_share(k, work->terms, sizeof *work->terms);
+}
+
+static double weigh(const scalar *u, const double *terms, sp_idx count)
+{
+    double sum = 0;
+    for (sp_idx i = 0; i < count; i++)
+        sum += size_of(u[i]) * terms[i];
+    return sum;
+}
+
+/* One step of inverse iteration for each vector. The second takes the signs that harm most, and sizes that
+ * do not depend on the scaling. Sets *seen to the distance as the factors have it. */
+static sp_status approach(const null_search *work, sp_nearness *nearness, double *seen, sp_error *error)
+{
+    const sp_equations *equations = work->equations;
+    sp_idx n = work->v.rows;
+    scalar *u = work->u.value;
+    scalar *side = work->side.value;
+    nearness->distance = INFINITY;
+    if ((nearness->unknown = normalise(&work->v, equations->col_scale)) < 0)
+        return SP_OK;
+    multiply_by_k(work);
+    for (sp_idx j = 0; j < n; j++)
+        side[j] = column_at(&work->v, 0)[j] / equations->col_scale[j] / equations->col_scale[j];
+    sp_status status = equations->invert(equations->factors, true, &work->side, &work->u, error);
+    if (status || normalise(&work->u, equations->row_scale) < 0)
+        return status;
+    for (sp_idx i = 0; i < n; i++)
+        side[i] = sign_of(u[i]) * work->terms[i];
+    double aimed = weigh(u, work->terms, n);
+    status = equations->invert(equations->factors, false, &work->side, &work->v, error);
+    multiply_by_k(work);
+    double whole = weigh(u, work->terms, n);
+    if (whole > 0 && whole < INFINITY) {
+        nearness->distance = size_of(dot(u, side, n)) / whole;
+        *seen = aimed / whole;
+    }
+    return status;
+}
+
+/* Takes the largest entry's multiple out of the other columns, clears its own, and returns its size. */
+static double eliminate_largest(const sp_dense *block)
+{
+    scalar *pivot_column = block->value;
+    sp_idx p = 0;
+    for (sp_idx c = 0; c < block->cols; c++) {
+        sp_idx row = index_of_largest(column_at(block, c), block->rows);
+        if (size_of(column_at(block, c)[row]) > size_of(pivot_column[p])) {
+            pivot_column = column_at(block, c);
+            p = row;
+        }
+    }
+    scalar pivot = pivot_column[p];
+#pragma omp parallel for if (block->rows > SP_PARALLEL_MIN)
+    for (sp_idx c = 0; c < block->cols; c++) {
+        scalar *column = column_at(block, c);
+        scalar multiplier = column[p] / pivot;
+        for (sp_idx i = 0; column != pivot_column && i < block->rows; i++)
+            column[i] -= multiplier * pivot_column[i];
+    }
+    copy_vector(NULL, pivot_column, block->rows);
+    return size_of(pivot);
+}
+
+/* The pivots of a block of random solves fall as the least singular values rise. An ill-conditioned matrix,
+ * unlike a singular one, has some just above the noise. */
+static sp_status find_gap(const sp_equations *equations, double least, bool *has_gap, sp_error *error)
+{
+    sp_idx n = equations->matrix->rows;
+    sp_idx count = SP_MIN(n, GAP_DIRECTIONS);
+    sp_dense both = {0};
+    if (sp_dense_zeros(n, 2 * count, SCALAR_FIELD, &both) != SP_OK)
+        return SP_NOMEM;
+    sp_dense sides = columns_of(&both, 0, count);
+    sp_dense block = columns_of(&both, count, count);
+    for (sp_idx c = 0; c < count; c++)
+        for (sp_idx i = 0; i < n; i++)
+            column_at(&sides, c)[i] = random_entry((uint64_t)c << 32 | (uint64_t)i) / equations->row_scale[i];
+    sp_status status = equations->invert(equations->factors, false, &sides, &block, error);
+    for (sp_idx c = 0; c < count; c++)
+        for (sp_idx j = 0; j < n; j++)
+            column_at(&block, c)[j] /= equations->col_scale[j];
+    double first = eliminate_largest(&block);
+    double next = least;
+    for (sp_idx c = 1; c < count && next <= 10 * SP_ENTRY_NOISE; c++)
+        next = least * first / eliminate_largest(&block);
+    *has_gap = !(next > 10 * SP_ENTRY_NOISE && next < SP_RANK_GAP * SP_ENTRY_NOISE);
+    sp_dense_free(&both);
+    return status;
+}
+
+sp_status TYPED(sp_test_singularity)(const sp_equations *equations, const sp_dense *suspect, int rounds,
+                                     sp_nearness *nearness, sp_error *error)
+{
+    sp_dense vectors = {0};
+    double *terms = sp_alloc(suspect->rows, sizeof *terms);
+    sp_status status = terms ? sp_dense_zeros(suspect->rows, 3, SCALAR_FIELD, &vectors) : SP_NOMEM;
+    double seen = INFINITY;
+    *nearness = (sp_nearness){.distance = INFINITY, .unknown = -1};
+    if (!status) {
+        null_search work = {equations, columns_of(&vectors, 0, 1), columns_of(&vectors, 1, 1),
+                            columns_of(&vectors, 2, 1), terms};
+        copy_vector(suspect->value, work.v.value, suspect->rows);
+        while (!status && rounds-- > 0 && nearness->distance > SP_ENTRY_NOISE)
+            status = approach(&work, nearness, &seen, error);
+    }
+    sp_dense_free(&vectors);
+    sp_free(terms);
+    nearness->is_singular = nearness->distance <= SP_ENTRY_NOISE;
+    if (!status && nearness->is_singular && nearness->distance > EXACTLY_SINGULAR)
+        status = find_gap(equations, seen, &nearness->is_singular, error);
+    return status;
+}
+
+/* With the dependent unknowns held at random values, the others make r = -M x as small as they can. Then r is
+ * the left vector, and x the right one. */
+sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augmented *system, sp_probe *probe,
+                                    double *distance, sp_error *error)
+{
+    sp_idx n = equations->matrix->rows;
+    sp_idx rows = system->rows;
+    sp_dense vectors = {0};
+    double *terms = sp_alloc(n, sizeof *terms);
+    sp_status status = terms ? sp_dense_zeros(n, 2, SCALAR_FIELD, &vectors) : SP_NOMEM;
+    if (!status) {
+        sp_dense c = columns_of(&vectors, 0, 1);
+        sp_dense z = columns_of(&vectors, 1, 1);
+        for (sp_idx j = rows; j < n; j++)
+            column_at(&c, 0)[j] = system->kept_scale[j - rows] == 0 ? random_entry((uint64_t)j) : 0;
+        sp_equations for_x = *equations;
+        for_x.sought = (sp_block){rows, n - rows, NULL};
+        sp_goal goal = {.forward = DBL_EPSILON, .backward = INFINITY, .accepted = INFINITY};
+        sp_accuracy accuracy = {0};
+        status = TYPED(sp_refine)(&for_x, goal, probe, &c, &z, &accuracy, error);
+        TYPED(sp_form_residual)(&(sp_residual){equations->matrix, .x = z.value, .r = c.value, .terms = terms});
+        double left = scalar_real(dot(z.value, z.value, rows));
+        *distance = accuracy.forward > 1e-3 ? INFINITY : left == 0 ? 0 : left / weigh(z.value, terms, rows);
+    }
+    sp_dense_free(&vectors);
+    sp_free(terms);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* Sums and dot products as if in twice the working precision (Ogita, Rump and Oishi's Dot2). Every rounding
+ * here must happen as it is written, so the Makefile compiles this folder with -ffp-contract=off. */
+#pragma once
+#include "base/scalar.h"
+#include "base/simd.h"
+
+/* The value is high + low. */
+typedef struct {
+    scalar high, low;
+} twofold;
+
+/* Knuth's TwoSum: exact, for the real and the imaginary part each. */
+SP_INLINE twofold two_sum(scalar a, scalar b)
+{
+    scalar sum = a + b;
+    scalar b_taken = sum - a;
+    return (twofold){sum, (a - (sum - b_taken)) + (b - b_taken)};
+}
+
+/* Subtracts a real multiple of x. Only the additions to the low part round. */
+SP_INLINE void subtract_multiple(twofold *sum, double factor, scalar x)
+{
+    scalar product = factor * x;
+    scalar lost = scalar_of_parts(fma(factor, scalar_real(x), -scalar_real(product)),
+                                  fma(factor, scalar_imag(x), -scalar_imag(product)));
+    twofold next = two_sum(sum->high, -product);
+    *sum = (twofold){next.high, sum->low + (next.low - lost)};
+}
+
+SP_INLINE void subtract_product(twofold *sum, scalar a, scalar x)
+{
+    subtract_multiple(sum, scalar_real(a), x);
+    if (SCALAR_FIELD == SP_COMPLEX)
+        subtract_multiple(sum, scalar_imag(a), scalar_of_parts(-scalar_imag(x), scalar_real(x)));
+}

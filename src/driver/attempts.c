@@ -1,0 +1,233 @@
+/* The attempts that follow a failure, in the order in which they are considered. Each changes the solver so
+ * that it does not apply again, which ends the search. */
+#include "driver/attempt.h"
+
+static bool is_numerical(const sp_solver *solver, sp_status failure)
+{
+    return (failure == SP_SINGULAR || failure == SP_INACCURATE || failure == SP_ILL_CONDITIONED) &&
+           !solver->plan.fault.structural;
+}
+
+static bool is_automatic(const sp_solver *solver)
+{
+    return solver->options.method == SP_METHOD_AUTO && !solver->stands_in_for_qr;
+}
+
+static bool is_square(const sp_solver *solver)
+{
+    return solver->a->rows == solver->a->cols;
+}
+
+static sp_status start_afresh(sp_solver *solver, sp_recipe recipe, sp_error *error)
+{
+    bool is_augmented = solver->stands_in_for_qr && solver->augmented.form != SP_AS_IT_IS;
+    const sp_matrix *a = is_augmented ? &solver->augmented.matrix : solver->a;
+    sp_status status = sp_attempt_analyse(solver, a, recipe, error);
+    return status ? status : sp_attempt_factor(solver, error);
+}
+
+/* ---- The same plan on the CPU, which can delay pivots, exchange rows and drop columns ---- */
+
+static sp_status move_to_cpu(sp_solver *solver, const char *reason, sp_error *error)
+{
+    sp_status status = sp_hand_over(solver, reason, error);
+    return status ? status : sp_attempt_factor(solver, error);
+}
+
+static bool gpu_failed(const sp_solver *solver, sp_status failure)
+{
+    return failure == SP_DEVICE_ERROR && solver->report.backend == SP_BACKEND_GPU && sp_may_leave_gpu(solver);
+}
+
+static sp_status try_without_gpu(sp_solver *solver, sp_error *error)
+{
+    sp_error cause = *error;
+    *error = (sp_error){0};
+    return move_to_cpu(solver, cause.message, error);
+}
+
+static bool gpu_doubts_rank(const sp_solver *solver, sp_status failure)
+{
+    return sp_plan_has_fixed_pivots(&solver->plan) && failure == SP_SINGULAR;
+}
+
+static sp_status try_cpu_for_rank(sp_solver *solver, sp_error *error)
+{
+    return move_to_cpu(solver,
+                       solver->plan.system.kind == SP_QR
+                           ? "the rank is in doubt"
+                           : "A may be singular, which pivoting within blocks cannot settle",
+                       error);
+}
+
+static bool gpu_lost_digits(const sp_solver *solver, sp_status failure)
+{
+    return sp_plan_has_fixed_pivots(&solver->plan) && is_numerical(solver, failure);
+}
+
+static sp_status try_cpu_for_digits(sp_solver *solver, sp_error *error)
+{
+    return move_to_cpu(solver,
+                       solver->plan.system.kind == SP_QR ? "QR without row exchanges was not accurate enough"
+                                                         : "pivoting within blocks was not accurate enough",
+                       error);
+}
+
+/* ---- The same plan in double precision: single never has the last word ---- */
+
+static bool double_helps(const sp_solver *solver, sp_status failure)
+{
+    return solver->plan.system.single && (is_numerical(solver, failure) || failure == SP_NOT_DEFINITE);
+}
+
+static sp_status try_double(sp_solver *solver, sp_error *error)
+{
+    sp_plan_widen(&solver->plan);
+    solver->report.method = solver->plan.recipe.method;
+    solver->report.precision = SP_DOUBLE;
+    sp_error cause = {0};
+    sp_status status = sp_place_again(solver, &cause);
+    if (status && cause.message[0])
+        return sp_fail(error, status, "single precision is not enough for A, and in double %s",
+                       cause.message);
+    return status ? status : sp_attempt_factor(solver, error);
+}
+
+/* ---- QR with its dense rows, if the others are too weak by themselves ---- */
+
+static bool whole_helps(const sp_solver *solver, sp_status failure)
+{
+    return failure == SP_SINGULAR && solver->plan.dense.count > 0;
+}
+
+static sp_status try_whole(sp_solver *solver, sp_error *error)
+{
+    sp_recipe recipe = solver->plan.recipe;
+    recipe.whole = true;
+    return start_afresh(solver, recipe, error);
+}
+
+/* ---- Careful LU in QR's place, on the equations that it has posed ---- */
+
+static bool elimination_helps(const sp_solver *solver, sp_status failure)
+{
+    return solver->plan.system.kind == SP_QR && !(is_square(solver) && is_automatic(solver)) &&
+           (failure == SP_INACCURATE || failure == SP_ILL_CONDITIONED) && solver->findings.probe.outcome;
+}
+
+static sp_status try_elimination(sp_solver *solver, sp_error *error)
+{
+    solver->stands_in_for_qr = true;
+    return start_afresh(solver, (sp_recipe){.method = SP_METHOD_LU, .careful = true}, error);
+}
+
+/* ---- That with all columns, if those that QR dropped are not clearly dependent ---- */
+
+static bool full_rank_helps(const sp_solver *solver, sp_status failure)
+{
+    return failure == SP_ILL_CONDITIONED && solver->findings.rank_is_unclear;
+}
+
+static sp_status try_full_rank(sp_solver *solver, sp_error *error)
+{
+    const sp_matrix *a = solver->a;
+    solver->report.rank = SP_MIN(a->rows, a->cols);
+    sp_posing form = is_square(solver) ? SP_AS_IT_IS : a->rows > a->cols ? SP_LEAST_SQUARES : SP_LEAST_NORM;
+    sp_status status = sp_attempt_pose(solver, form, true, error);
+    return status ? status : try_elimination(solver, error);
+}
+
+/* ---- A fit to all rows of a wide A, if b disagrees with those that were left out ---- */
+
+static bool fit_helps(const sp_solver *solver, sp_status failure)
+{
+    return solver->augmented.form == SP_LEAST_NORM && solver->report.rank < solver->a->rows &&
+           (failure == SP_INACCURATE || failure == SP_ILL_CONDITIONED) && solver->findings.is_trusted;
+}
+
+static sp_status try_fit(sp_solver *solver, sp_error *error)
+{
+    sp_status status = sp_attempt_pose(solver, SP_LEAST_NORM_FIT, false, error);
+    return status || !solver->stands_in_for_qr ? status : try_elimination(solver, error);
+}
+
+/* ---- A matching and stricter pivots ---- */
+
+bool sp_attempt_is_careful(const sp_solver *solver)
+{
+    sp_recipe recipe = solver->plan.recipe;
+    bool can_take_care = recipe.method == SP_METHOD_LDL || recipe.method == SP_METHOD_LU;
+    return !sp_plan_is_approximate(&solver->plan) && (recipe.careful || !can_take_care);
+}
+
+static bool care_helps(const sp_solver *solver, sp_status failure)
+{
+    return is_numerical(solver, failure) && !sp_attempt_is_careful(solver);
+}
+
+static sp_status try_care(sp_solver *solver, sp_error *error)
+{
+    sp_recipe recipe = solver->plan.recipe;
+    recipe.careful = true;
+    return start_afresh(solver, recipe, error);
+}
+
+/* ---- Another method, where the choice was ours and the factors rather than A are at fault ---- */
+
+static bool other_method_helps(const sp_solver *solver, sp_status failure)
+{
+    return is_automatic(solver) && (failure == SP_INACCURATE || failure == SP_ILL_CONDITIONED) &&
+           !solver->findings.is_nearly_singular;
+}
+
+static bool lu_helps(const sp_solver *solver, sp_status failure)
+{
+    sp_method method = solver->plan.recipe.method;
+    return (method == SP_METHOD_CHOL || method == SP_METHOD_LDL) && other_method_helps(solver, failure);
+}
+
+static sp_status try_lu(sp_solver *solver, sp_error *error)
+{
+    sp_recipe recipe = {.method = SP_METHOD_LU, .careful = true, .engine = solver->options.engine};
+    return start_afresh(solver, recipe, error);
+}
+
+static bool qr_helps(const sp_solver *solver, sp_status failure)
+{
+    return solver->plan.recipe.method == SP_METHOD_LU && !solver->options.engine &&
+           other_method_helps(solver, failure);
+}
+
+static sp_status try_qr(sp_solver *solver, sp_error *error)
+{
+    return start_afresh(solver, (sp_recipe){.method = SP_METHOD_QR}, error);
+}
+
+static const struct {
+    bool (*helps)(const sp_solver *solver, sp_status failure);
+    sp_status (*prepare)(sp_solver *solver, sp_error *error);
+} ATTEMPTS[] = {
+    {gpu_failed, try_without_gpu},
+    {gpu_doubts_rank, try_cpu_for_rank},
+    {gpu_lost_digits, try_cpu_for_digits},
+    {double_helps, try_double},
+    {whole_helps, try_whole},
+    {full_rank_helps, try_full_rank},
+    {fit_helps, try_fit},
+    {elimination_helps, try_elimination},
+    {care_helps, try_care},
+    {lu_helps, try_lu},
+    {qr_helps, try_qr},
+};
+
+sp_status sp_attempt_next(sp_solver *solver, sp_status failure, sp_error *error)
+{
+    for (size_t k = 0; failure && k < SP_COUNT(ATTEMPTS);)
+        if (ATTEMPTS[k].helps(solver, failure)) {
+            failure = ATTEMPTS[k].prepare(solver, error);
+            k = 0;
+        } else {
+            k++;
+        }
+    return failure;
+}

@@ -1,0 +1,73 @@
+/* The inverse of an augmented system (accuracy/augmented.h), through the QR factors of its M. */
+#include "accuracy/augmented.h"
+#include "base/scalar.h"
+#include "solver/plan.h"
+#include "solver/vector.h"
+
+/* The side of A that gives M's columns. */
+static int column_side(const sp_plan *plan)
+{
+    return plan->flipped ? SP_ROWS : SP_COLS;
+}
+
+/* Sets the upper block of z to f - M y, where y is its lower block. */
+static void subtract_image(const sp_augmented *system, const scalar *f, scalar *z)
+{
+    const sp_matrix *k = &system->matrix;
+#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(k) > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < system->rows; i++) {
+        z[i] = 0;
+        z[i] = f[i] - multiply_row(k, i, z).sum;
+    }
+}
+
+/* With c = (f, g), the lower block is y = (R^H R)^-1 (M^H f - g), and the upper one f - M y. Refinement makes
+ * up for the squared condition number of these semi-normal equations, and converges as fast as through Q. */
+static sp_status invert_two_blocks(sp_plan *plan, const sp_augmented *system, const sp_dense *c,
+                                   const sp_dense *z, sp_error *error)
+{
+    const sp_idx *column = plan->at[column_side(plan)];
+    sp_idx rows = system->rows;
+    sp_idx cols = system->cols;
+    sp_dense y = {0};
+    if (sp_dense_zeros(cols, c->cols, SCALAR_FIELD, &y) != SP_OK)
+        return SP_NOMEM;
+    for (sp_idx k = 0; k < c->cols; k++) {
+        const scalar *f = column_at(c, k);
+        scalar *to = column_at(z, k);
+        if (plan->kept_scale) {
+            for (sp_idx j = rows; j < rows + cols; j++)
+                to[j] = plan->kept_scale[j - rows] == 0 ? f[j] : 0;
+            subtract_image(system, f, to);
+        }
+        const scalar *upper = plan->kept_scale ? to : f;
+#pragma omp parallel for schedule(dynamic, 2048) if (cols > SP_PARALLEL_MIN)
+        for (sp_idx j = 0; j < cols; j++)
+            column_at(&y, k)[plan->system.tree.position[j]] =
+                multiply_row(&system->matrix, rows + j, upper).sum - f[rows + j];
+    }
+    sp_status status = TYPED(sp_plan_invert)(plan, SP_GRAM_INVERSE, &y, error);
+    for (sp_idx k = 0; !status && k < c->cols; k++) {
+#pragma omp parallel for if (cols > SP_PARALLEL_MIN)
+        for (sp_idx p = 0; p < cols; p++)
+            if (system->kept_scale[column[p]] != 0)
+                column_at(z, k)[rows + column[p]] = column_at(&y, k)[p];
+        subtract_image(system, column_at(c, k), column_at(z, k));
+    }
+    sp_dense_free(&y);
+    return status;
+}
+
+sp_status TYPED(sp_plan_invert_augmented)(sp_plan *plan, const sp_augmented *system, const sp_dense *c,
+                                          const sp_dense *z, sp_error *error)
+{
+    if (system->form != SP_LEAST_NORM_FIT)
+        return invert_two_blocks(plan, system, c, z, error);
+    sp_status status = SP_OK;
+    for (sp_idx k = 0; !status && k < c->cols; k++) {
+        sp_dense one_c = columns_of(c, k, 1);
+        sp_dense one_z = columns_of(z, k, 1);
+        status = TYPED(sp_plan_invert_fit)(plan, system, &one_c, &one_z, error);
+    }
+    return status;
+}
