@@ -66,19 +66,33 @@ cli_job cli_batch_job(const cli_batch *batch)
                      .ordering = orderings->value[job % per_method]};
 }
 
-/* Keeps and announces a run's first failure. */
-static void settle(const cli_batch *batch, const cli_run *run, sp_status status)
+static void announce(const cli_batch *batch, const cli_run *run, sp_status status)
 {
-    if (!status || run->result->status)
-        return;
     run->result->status = status;
-    cli_report_failure(batch, run);
+    if (status)
+        cli_report_failure(batch, run);
+}
+
+static bool has_outputs(const cli_result *result)
+{
+    return !result->status || result->is_salvaged;
+}
+
+/* A run's first failure stands, unless a later one costs the user its outputs. */
+static void settle(const cli_batch *batch, const cli_run *run, sp_status status, const sp_error *cause)
+{
+    if (!status || !has_outputs(run->result))
+        return;
+    run->result->is_salvaged = false;
+    run->result->error = *cause;
+    announce(batch, run, status);
 }
 
 static void commit(const cli_batch *batch, cli_run *run)
 {
-    if (!run->result->status)
-        settle(batch, run, cli_outputs_commit(&run->outputs, &run->result->error));
+    sp_error cause = {0};
+    if (has_outputs(run->result))
+        settle(batch, run, cli_outputs_commit(&run->outputs, &cause), &cause);
 }
 
 /* A single run has failed if it cannot be reported, and must then leave earlier files alone. In a batch the
@@ -88,14 +102,12 @@ void cli_batch_conclude(const cli_batch *batch, cli_run *run, sp_status status)
     cli_ledger *ledger = batch->ledger;
     cli_meter_hide(ledger);
     cli_report_warnings(batch, run);
-    settle(batch, run, status);
+    announce(batch, run, status);
     if (batch->is_batch)
         commit(batch, run);
     sp_error cause = {0};
     sp_status reported = cli_report_run(batch, run, &cause);
-    if (reported && !run->result->status)
-        run->result->error = cause;
-    settle(batch, run, reported);
+    settle(batch, run, reported, &cause);
     if (!batch->is_batch)
         commit(batch, run);
     cli_outputs_free(&run->outputs);
@@ -112,11 +124,12 @@ void cli_batch_conclude(const cli_batch *batch, cli_run *run, sp_status status)
 void cli_batch_work(const cli_batch *batch, cli_run *run)
 {
     cli_ledger *ledger = batch->ledger;
-    for (sp_status status = SP_OK; status != SP_DEVICE_ERROR && !cli_batch_is_over(batch);) {
+    for (bool spoiled = false; !spoiled && !cli_batch_is_over(batch);) {
         cli_run_assign(run, cli_batch_job(batch));
         ledger->began = sp_now();
         cli_meter_show();
-        status = cli_run_execute(run);
+        sp_status status = cli_run_execute(run);
+        spoiled = status == SP_DEVICE_ERROR || run->result->attempt[run->result->last].report.gpu_failed;
         if (atomic_exchange(&ledger->began, CLI_REPORTING) == CLI_CALLED_OFF)
             for (;;)
                 pause(); /* the supervisor's signal is on its way */

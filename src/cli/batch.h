@@ -46,5 +46,5 @@ cli_job cli_batch_job(const cli_batch *batch); /* the next one */
 /* Does and reports jobs in this process, until none is left or the GPU has failed. */
 void cli_batch_work(const cli_batch *batch, cli_run *run);
 
-/* Reports the run as having ended so, commits its outputs if it succeeded, and moves on to the next job. */
+/* Reports the run as having ended so, commits what outputs it has, and moves on to the next job. */
 void cli_batch_conclude(const cli_batch *batch, cli_run *run, sp_status status);

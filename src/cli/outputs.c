@@ -89,7 +89,15 @@ sp_status cli_outputs_open(cli_outputs *outputs, const cli_options *options, cli
     return SP_OK;
 }
 
-/* x comes last, so that it is never new when the run has failed. */
+void cli_outputs_drop(cli_outputs *outputs, int kind)
+{
+    pthread_mutex_lock(&closing);
+    sp_output_free(outputs->file[kind]);
+    outputs->file[kind] = NULL;
+    pthread_mutex_unlock(&closing);
+}
+
+/* x comes last, so that it is never new when another has failed. */
 sp_status cli_outputs_commit(cli_outputs *outputs, sp_error *error)
 {
     sp_status status = SP_OK;
@@ -100,11 +108,8 @@ sp_status cli_outputs_commit(cli_outputs *outputs, sp_error *error)
 
 void cli_outputs_free(cli_outputs *outputs)
 {
-    pthread_mutex_lock(&closing);
     for (int k = 0; k < CLI_OUTPUTS; k++)
-        sp_output_free(outputs->file[k]);
-    *outputs = (cli_outputs){0};
-    pthread_mutex_unlock(&closing);
+        cli_outputs_drop(outputs, k);
 }
 
 /* The lock is kept, so that no further run begins. */

@@ -20,6 +20,7 @@ const char *cli_output_flag(int kind);
 /* Sets the result's paths, and finds out at once whether they can be written. */
 sp_status cli_outputs_open(cli_outputs *outputs, const cli_options *options, cli_job job, cli_result *result);
 
+void cli_outputs_drop(cli_outputs *outputs, int kind); /* leaves an earlier file as it was */
 sp_status cli_outputs_commit(cli_outputs *outputs, sp_error *error);
 void cli_outputs_free(cli_outputs *outputs);
 

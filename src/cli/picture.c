@@ -48,11 +48,13 @@ static sp_status fill_panels(const cli_run *run, sp_figure *figure)
     if (status || !report || report->method == SP_METHOD_TRI)
         return status;
     bool iterates = sp_method_iterates(report->method);
+    if (!iterates && run->result->is_salvaged) /* the last attempt need not have given x, or even a plan */
+        return SP_OK;
     if (!iterates || report->ordering != SP_ORDER_NONE)
         status = show_reordered(run, &figure->panel[figure->count++]);
     if (!status && !iterates)
         status = show_factor(run->solver, &figure->panel[figure->count++]);
-    if (iterates && report->checked)
+    if (iterates && sp_solver_history(run->solver)->count > 0)
         show_history(run->solver, &figure->panel[figure->count++]);
     return status;
 }

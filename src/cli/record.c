@@ -155,7 +155,7 @@ json_t *cli_record(const cli_run *run, int attempt)
         failed |= json_object_set_new(record, "cond", real_if(true, r->cond));
     if (run->options->info && !status)
         failed |= json_object_update_new(record, description_member(result));
-    if (result->path[CLI_OUT][0] && attempt == result->last && !status)
+    if (result->path[CLI_OUT][0] && attempt == result->last && (!status || result->is_salvaged))
         failed |= json_object_set_new(record, "out", text(result->path[CLI_OUT]));
     failed |= json_object_update_new(record, time_member(&result->attempt[attempt]));
     if (failed)

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     sp_status status;
     sp_error error;
+    bool is_salvaged; /* it failed, but has outputs to hand over */
 
     bool was_read; /* the next four are set */
     sp_idx rows, cols;

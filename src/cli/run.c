@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "cli/conflicts.h"
+#include "cli/outcome.h"
 #include "cli/picture.h"
 #include "cli/process.h"
 #include "io/mmio.h"
@@ -185,7 +186,7 @@ static sp_status examine(cli_run *run)
     return options->backend == CLI_BACKEND_BOTH ? solve_on_both(run) : solve_on(run, options->backend);
 }
 
-sp_status cli_run_write(cli_run *run)
+static sp_status write_outputs(cli_run *run)
 {
     cli_result *result = run->result;
     sp_output *const *file = run->outputs.file;
@@ -199,6 +200,29 @@ sp_status cli_run_write(cli_run *run)
         status = sp_mm_write_dense(file[CLI_OUT], &run->x, &result->error);
     result->attempt[result->last].write = sp_now() - started;
     return status;
+}
+
+/* The history of a Krylov method is most wanted where it has not converged. */
+static bool has_history(const cli_run *run, sp_status failure)
+{
+    return cli_outcome_of(failure).exit_code == cli_outcome_of(SP_INACCURATE).exit_code && run->solver &&
+           sp_solver_history(run->solver)->count > 0;
+}
+
+sp_status cli_run_write(cli_run *run, sp_status solved)
+{
+    cli_result *result = run->result;
+    if (solved && !run->x.value) {
+        if (!has_history(run, solved))
+            return solved;
+        cli_outputs_drop(&run->outputs, CLI_OUT);
+        cli_outputs_drop(&run->outputs, CLI_SAVE);
+        result->path[CLI_OUT][0] = '\0';
+    }
+    result->is_salvaged = solved != SP_OK;
+    sp_status status = write_outputs(run);
+    result->is_salvaged &= !status;
+    return status ? status : solved;
 }
 
 sp_status cli_run_execute(cli_run *run)
@@ -216,8 +240,7 @@ sp_status cli_run_execute(cli_run *run)
     if (!status)
         status = examine(run);
     sp_reclaim_processor();
-    if (!status)
-        status = cli_run_write(run);
+    status = cli_run_write(run, status);
     run->result->peak_host_bytes = sp_memory_peak();
     return status;
 }

@@ -35,4 +35,6 @@ void cli_run_free(cli_run *run);
 void cli_run_note_size(const cli_run *run);
 sp_options cli_solver_options(const cli_run *run, sp_backend backend);
 sp_status cli_run_factor(cli_run *run, const sp_options *wanted); /* under -analyse, stops before that */
-sp_status cli_run_write(cli_run *run);
+
+/* Writes what the solve has left, however that ended. Returns how the run has. */
+sp_status cli_run_write(cli_run *run, sp_status solved);

@@ -130,6 +130,7 @@ void cli_supervise(const cli_batch *batch, void (*work)(void))
         if (!cli_batch_is_over(batch) && (end.began != CLI_BETWEEN_JOBS || ledger->next == first)) {
             run.job = cli_batch_job(batch);
             run.result->status = SP_OK;
+            run.result->is_salvaged = false;
             cli_batch_conclude(batch, &run, explain(end, timeout, run.result));
         } else if (end.wait_status && !ledger->first_failure) {
             fputs("spsolve: the process that did the runs ended abnormally after reporting one\n", stderr);

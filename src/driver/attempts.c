@@ -43,6 +43,7 @@ static sp_status try_without_gpu(sp_solver *solver, sp_error *error)
 {
     sp_error cause = *error;
     *error = (sp_error){0};
+    solver->report.gpu_failed = true;
     return move_to_cpu(solver, cause.message, error);
 }
 
@@ -97,7 +98,7 @@ static sp_status try_double(sp_solver *solver, sp_error *error)
 
 static bool whole_helps(const sp_solver *solver, sp_status failure)
 {
-    return failure == SP_SINGULAR && solver->plan.dense.count > 0;
+    return is_numerical(solver, failure) && solver->plan.dense.count > 0;
 }
 
 static sp_status try_whole(sp_solver *solver, sp_error *error)

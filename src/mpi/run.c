@@ -34,15 +34,16 @@ static void keep_worst(sp_report *report, const sp_report *latest, bool is_first
     if (is_first)
         return;
     report->backward_error = SP_MAX(report->backward_error, earlier.backward_error);
+    report->forward_error = fmax(report->forward_error, earlier.forward_error);
     report->refinement_steps = SP_MAX(report->refinement_steps, earlier.refinement_steps);
     if (sp_norms_ratio(earlier.norms) >= sp_norms_ratio(report->norms))
         report->norms = earlier.norms;
 }
 
-static sp_status solve_block(cli_run *run, sp_dense shape, sp_idx first, sp_error *error)
+static sp_status solve_block(cli_run *run, sp_dense shape, sp_idx first, sp_idx width, sp_error *error)
 {
     sp_dense b = {0}, x = {0};
-    sp_status status = sp_dense_zeros(shape.rows, SP_MIN(shape.cols - first, BLOCK), shape.field, &b);
+    sp_status status = sp_dense_zeros(shape.rows, SP_MIN(shape.cols - first, width), shape.field, &b);
     if (!status && cluster_is_root())
         memcpy(b.value, column(&run->system.b, first), (size_t)bytes_of(&b));
     if (!status)
@@ -50,7 +51,7 @@ static sp_status solve_block(cli_run *run, sp_dense shape, sp_idx first, sp_erro
     if (!status)
         status = sp_solver_solve(run->solver, &b, &x, error);
     keep_worst(&run->result->attempt->report, sp_solver_report(run->solver), first == 0);
-    if (!status && cluster_is_root())
+    if (x.value && cluster_is_root())
         memcpy(column(&run->x, first), x.value, (size_t)bytes_of(&x));
     sp_dense_free(&b);
     sp_dense_free(&x);
@@ -84,8 +85,9 @@ static sp_status solve(cli_run *run, sp_engine *engine, sp_error *error)
         return status;
     sp_dense shape = run->system.b;
     status = cluster_broadcast(&shape, sizeof shape, error);
-    for (int64_t first = 0; !status && first < shape.cols; first += BLOCK)
-        status = solve_block(run, shape, (sp_idx)first, error);
+    sp_idx width = wanted.force ? shape.cols : BLOCK; /* no block can follow one that has failed */
+    for (int64_t first = 0; !status && first < shape.cols; first += width)
+        status = solve_block(run, shape, (sp_idx)first, width, error);
     return status;
 }
 
@@ -120,6 +122,9 @@ sp_status cluster_run_execute(cli_run *run)
     }
     cluster_scratch_remove();
     result->peak_host_bytes = (int64_t)cluster_max((double)sp_memory_peak());
-    result->attempt->report.checked &= !status;
-    return status || !cluster_is_root() ? status : cli_run_write(run);
+    sp_report *report = &result->attempt->report;
+    report->checked &= !status || run->options->force;
+    if (!report->checked)
+        sp_dense_free(&run->x);
+    return cluster_is_root() ? cli_run_write(run, status) : status;
 }

@@ -211,6 +211,7 @@ sp_status sp_check_residual(sp_solver *solver, const sp_dense *x, const sp_dense
                      : sp_gpu_residual_norms(solver->options.gpu, solver->a, x, b, &report->norms, &cause);
         report->peak_device_bytes = sp_gpu_peak_bytes(solver->options.gpu);
         report->residual_on_gpu = status == SP_OK;
+        report->gpu_failed |= status == SP_DEVICE_ERROR;
         /* A card that is full, or busy with other work, must not cost the user an answer. */
         if (status == SP_NOMEM || (status && sp_may_leave_gpu(solver)))
             status = SP_OK;

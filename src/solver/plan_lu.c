@@ -54,8 +54,11 @@ static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *r
     sp_idx unmatched = 0;
     if (matching)
         status = sp_match(core, &scaling, col_of_row, &unmatched);
+    bool structural = status == SP_SINGULAR;
+    if (matching && !status)
+        status = sp_match_check_dust(core, col_of_row, &unmatched);
     if (status == SP_SINGULAR)
-        plan->fault = (sp_fault){SP_ROWS, core_lines(plan, SP_ROWS)[unmatched], .structural = true};
+        plan->fault = (sp_fault){SP_ROWS, core_lines(plan, SP_ROWS)[unmatched], structural};
     for (int side = 0; !status && side < 2; side++)
         status = sp_plan_set_scale(plan, side, side ? scaling.col : scaling.row, core_lines(plan, side), n);
     for (sp_idx i = 0; !status && i < n; i++)

@@ -10,6 +10,8 @@ static sp_status pair_pivots(sp_plan *plan, const sp_scaling *scaling, sp_idx **
     sp_idx *scratch = sp_alloc(a->rows, sizeof *scratch);
     sp_status status = matched && scratch ? sp_match(a, scaling, matched, &plan->fault.index) : SP_NOMEM;
     plan->fault.structural = status == SP_SINGULAR;
+    if (!status)
+        status = sp_match_check_dust(a, matched, &plan->fault.index);
     if (!status && sp_match_pairs(a, scaling, matched, scratch) > 0)
         *mate = matched;
     else

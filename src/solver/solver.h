@@ -112,6 +112,7 @@ typedef struct {
     /* Of a direct method's x, relative and in the infinity norm. NaN until measured; infinite if unknown. */
     double forward_error;
 
+    bool gpu_failed; /* and the CPU took over; later CUDA calls in this process may fail too */
     bool has_x;   /* the last solve gave X, be it only under `force` */
     bool checked; /* the next four are set */
     bool residual_on_gpu;
