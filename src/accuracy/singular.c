@@ -8,7 +8,7 @@
 #include "solver/vector.h"
 
 /* Enough directions for a beam's, the most slowly growing in practice, to rise out of the noise. */
-enum { GAP_DIRECTIONS = 12 };
+enum { GAP_DIRECTIONS = 32 };
 
 /* Rounding leaves no matrix this near to singular. Only exact cancellation does. */
 static const double EXACTLY_SINGULAR = 1e-22;
@@ -125,10 +125,12 @@ static sp_status find_gap(const sp_equations *equations, double least, bool *has
         for (sp_idx j = 0; j < n; j++)
             column_at(&block, c)[j] /= equations->col_scale[j];
     double first = eliminate_largest(&block);
-    double next = least;
-    for (sp_idx c = 1; c < count && next <= 10 * SP_ENTRY_NOISE; c++)
+    double last = least, next = least;
+    for (sp_idx c = 1; c < count && next <= 10 * SP_ENTRY_NOISE; c++) {
+        last = next;
         next = least * first / eliminate_largest(&block);
-    *has_gap = !(next > 10 * SP_ENTRY_NOISE && next < SP_RANK_GAP * SP_ENTRY_NOISE);
+    }
+    *has_gap = !(next > 10 * SP_ENTRY_NOISE && next < SP_RANK_GAP * fmin(last, SP_ENTRY_NOISE));
     sp_dense_free(&both);
     return status;
 }

@@ -173,6 +173,20 @@ static sp_status try_care(sp_solver *solver, sp_error *error)
     return start_afresh(solver, recipe, error);
 }
 
+/* ---- Those pivots in A's own units. A matching's scaling makes a barrier's tiny terms look like good ones ---- */
+
+static bool maxima_help(const sp_solver *solver, sp_status failure)
+{
+    return is_numerical(solver, failure) && solver->plan.was_rescaled && !solver->plan.recipe.keeps_maxima;
+}
+
+static sp_status try_maxima(sp_solver *solver, sp_error *error)
+{
+    sp_recipe recipe = solver->plan.recipe;
+    recipe.keeps_maxima = true;
+    return start_afresh(solver, recipe, error);
+}
+
 /* ---- Another method, where the choice was ours and the factors rather than A are at fault ---- */
 
 static bool other_method_helps(const sp_solver *solver, sp_status failure)
@@ -217,6 +231,7 @@ static const struct {
     {fit_helps, try_fit},
     {elimination_helps, try_elimination},
     {care_helps, try_care},
+    {maxima_help, try_maxima},
     {lu_helps, try_lu},
     {qr_helps, try_qr},
 };

@@ -57,6 +57,7 @@ static sp_status match_and_order(const sp_matrix *whole, sp_plan *plan, sp_error
     }
     plan->recipe.ordering = own.recipe.ordering;
     plan->fault = own.fault;
+    plan->was_rescaled = own.was_rescaled;
     sp_plan_free(&own);
     return status;
 }
@@ -76,9 +77,11 @@ static sp_status order_on_root(sp_plan *plan, bool matching, sp_error *error)
         sp_status status;
         sp_fault fault;
         sp_ordering ordering;
-    } found = {status, plan->fault, plan->recipe.ordering};
+        bool was_rescaled;
+    } found = {status, plan->fault, plan->recipe.ordering, plan->was_rescaled};
     status = cluster_broadcast(&found, sizeof found, error);
     plan->fault = found.fault;
+    plan->was_rescaled = found.was_rescaled;
     plan->recipe.ordering = found.ordering;
     status = status ? status : found.status;
     for (int side = 0; !status && side < 2; side++) {

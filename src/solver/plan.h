@@ -19,6 +19,7 @@ typedef struct {
     sp_ordering ordering;
     bool hermitian; /* rather than complex symmetric */
     bool careful;   /* LDL and LU always match, and pivot strictly */
+    bool keeps_maxima; /* as the scaling, rather than take the matching's */
     bool whole; /* QR sets no dense row aside, and LU no singleton */
     sp_engine *engine;
     double largest_diagonal; /* only where A was required to be definite */
@@ -48,6 +49,7 @@ typedef struct {
     const sp_matrix *a;
     sp_recipe recipe; /* with the ordering really used */
     sp_fault fault;
+    bool was_rescaled; /* by the matching, to far from the scaling by maxima */
     bool was_cholesky; /* until sp_plan_allow_indefinite */
 
     double *scale[2];         /* powers of two, by A's own numbering */
@@ -124,6 +126,9 @@ sp_status sp_plan_symmetric(sp_plan *plan, sp_error *error);
 sp_status sp_plan_lu(sp_plan *plan, sp_error *error);
 sp_status sp_plan_triangular(sp_plan *plan);
 sp_status sp_plan_qr(sp_plan *plan, sp_error *error);
+
+/* As sp_match, for A or its core under the scaling by maxima. Sets the fault, by that matrix's numbering. */
+sp_status sp_plan_match(sp_plan *plan, const sp_matrix *a, const sp_scaling *scaling, sp_idx *col_of_row);
 
 /* Sets QR's entries anew. Any balance scales the rows too, which changes a least-squares problem. */
 sp_status sp_plan_load_qr(sp_plan *plan, sp_balance balance);

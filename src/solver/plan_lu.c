@@ -1,7 +1,6 @@
 /* LU: singletons are set aside, and E is the remaining core with its matched entries on the diagonal.
  * A triangular matrix is all singletons. */
 #include "base/parallel.h"
-#include "order/match.h"
 #include "solver/plan.h"
 #include "sparse/extract.h"
 
@@ -51,14 +50,10 @@ static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *r
     if (!status)
         status = sp_scale_by_maxima(core, &scaling);
     bool matching = !status && (plan->recipe.careful || sp_diagonal_is_weak(core, &scaling));
-    sp_idx unmatched = 0;
     if (matching)
-        status = sp_match(core, &scaling, col_of_row, &unmatched);
-    bool structural = status == SP_SINGULAR;
-    if (matching && !status)
-        status = sp_match_check_dust(core, col_of_row, &unmatched);
+        status = sp_plan_match(plan, core, &scaling, col_of_row);
     if (status == SP_SINGULAR)
-        plan->fault = (sp_fault){SP_ROWS, core_lines(plan, SP_ROWS)[unmatched], structural};
+        plan->fault.index = core_lines(plan, SP_ROWS)[plan->fault.index];
     for (int side = 0; !status && side < 2; side++)
         status = sp_plan_set_scale(plan, side, side ? scaling.col : scaling.row, core_lines(plan, side), n);
     for (sp_idx i = 0; !status && i < n; i++)

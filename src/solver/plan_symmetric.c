@@ -8,10 +8,7 @@ static sp_status pair_pivots(sp_plan *plan, const sp_scaling *scaling, sp_idx **
     const sp_matrix *a = plan->a;
     sp_idx *matched = sp_alloc(a->rows, sizeof *matched);
     sp_idx *scratch = sp_alloc(a->rows, sizeof *scratch);
-    sp_status status = matched && scratch ? sp_match(a, scaling, matched, &plan->fault.index) : SP_NOMEM;
-    plan->fault.structural = status == SP_SINGULAR;
-    if (!status)
-        status = sp_match_check_dust(a, matched, &plan->fault.index);
+    sp_status status = matched && scratch ? sp_plan_match(plan, a, scaling, matched) : SP_NOMEM;
     if (!status && sp_match_pairs(a, scaling, matched, scratch) > 0)
         *mate = matched;
     else

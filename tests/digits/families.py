@@ -134,6 +134,21 @@ def heavy_loops(rng):
     return System(np.r_[np.eye(n), weight * constraints], np.r_[rng.normal(size=n), weight * targets])
 
 
+def network_barrier(rng):
+    """A late step towards a flow of least cost, in which the arcs in use close loops or leave nodes apart."""
+    nodes = rng.integers(4, 12)
+    j = incidence(rng, nodes, nodes + rng.integers(2, 10)).T[1:]
+    m, n = j.shape
+    j = j * rng.uniform(0.5, 2, j.shape) if rng.random() < 0.5 else j
+    d = 10.0 ** (rng.uniform(4, 16) * rng.choice([-1, 1], n) + rng.uniform(-1, 1, n))
+    if rng.random() < 0.6:
+        a = np.block([[np.diag(d), j.T], [j, np.zeros((m, m))]])
+    else:  # with the bounds' multipliers as unknowns too
+        pairs = np.c_[np.diag(np.minimum(d, 1)), np.zeros((n, m)), np.diag(np.minimum(1 / d, 1))]
+        a = np.r_[np.c_[np.zeros((n, n)), j.T, np.eye(n)], np.c_[j, np.zeros((m, m + n))], pairs]
+    return with_side(rng, a, np.ones(len(a)))
+
+
 def flow_balances(rng):
     """One balance for each node, so that any one is redundant; b agrees exactly, to rounding or not at all."""
     nodes = rng.integers(4, 18)
@@ -149,4 +164,4 @@ FAMILIES = {
     f"{make.__name__}-{kind}": lambda rng, make=make, kind=kind: make(rng, kind)
     for make in (dense, sparse, polynomial)
     for kind in ("square", "tall", "wide")
-} | {make.__name__: make for make in (symmetric, interior_point, triangular, springs, heavy_loops, flow_balances)}
+} | {make.__name__: make for make in (symmetric, interior_point, network_barrier, triangular, springs, heavy_loops, flow_balances)}
