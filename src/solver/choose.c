@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/parallel.h"
+#include "sparse/symmetry.h"
 #include "sparse/team.h"
 
 static int users_side(const sp_options *options, int side)
@@ -83,28 +84,31 @@ static sp_status may_be_definite(const sp_matrix *a, bool *may)
     return SP_OK;
 }
 
-/* Sets recipe->hermitian, and returns whether A has a symmetry that the method can use. */
-static bool find_symmetry(const sp_matrix *a, bool or_complex_symmetric, sp_recipe *recipe, sp_idx at[2])
+/* Sets recipe->hermitian, and *found if A has a symmetry that the method can use. */
+static sp_status find_symmetry(const sp_matrix *a, bool or_complex_symmetric, sp_recipe *recipe, bool *found,
+                               sp_idx at[2])
 {
-    recipe->hermitian = sp_matrix_has_symmetry(a, SP_HERMITIAN, at);
-    return recipe->hermitian ||
-           (or_complex_symmetric && a->field == SP_COMPLEX && sp_matrix_has_symmetry(a, SP_SYMMETRIC, at));
+    sp_status status = sp_matrix_has_symmetry(a, SP_HERMITIAN, found, at);
+    recipe->hermitian = *found;
+    if (status || *found || !or_complex_symmetric || a->field == SP_REAL)
+        return status;
+    return sp_matrix_has_symmetry(a, SP_SYMMETRIC, found, at);
 }
 
 static sp_status choose_method(const sp_matrix *a, sp_recipe *recipe)
 {
     sp_idx at[2];
-    bool definite = false;
+    bool symmetric = false, definite = false;
     sp_status status = SP_OK;
     if (a->rows != a->cols) {
         recipe->method = SP_METHOD_QR;
     } else if (sp_matrix_is_triangular(a, true, at) || sp_matrix_is_triangular(a, false, at)) {
         recipe->method = SP_METHOD_TRI;
-    } else if (find_symmetry(a, true, recipe, at)) {
-        status = recipe->hermitian ? may_be_definite(a, &definite) : SP_OK;
-        recipe->method = definite ? SP_METHOD_CHOL : SP_METHOD_LDL;
     } else {
-        recipe->method = SP_METHOD_LU;
+        status = find_symmetry(a, true, recipe, &symmetric, at);
+        if (!status && recipe->hermitian)
+            status = may_be_definite(a, &definite);
+        recipe->method = definite ? SP_METHOD_CHOL : symmetric ? SP_METHOD_LDL : SP_METHOD_LU;
     }
     return status;
 }
@@ -134,17 +138,23 @@ static sp_status require_symmetry(const sp_matrix *a, const sp_options *options,
                                   sp_error *error)
 {
     bool ldl = recipe->method == SP_METHOD_LDL;
+    bool found = false;
     sp_idx at[2];
-    if (find_symmetry(a, ldl, recipe, at)) {
-        sp_idx row = ldl ? a->rows : first_nonpositive_diagonal(a, &recipe->largest_diagonal);
+    sp_status status = find_symmetry(a, ldl, recipe, &found, at);
+    if (status || (found && ldl))
+        return status;
+    if (found) {
+        sp_idx row = first_nonpositive_diagonal(a, &recipe->largest_diagonal);
         return row == a->rows ? SP_OK
                               : sp_explain_fault(SP_NOT_DEFINITE, (sp_fault){.index = row}, options, error);
     }
     sp_idx unused[2];
+    if (a->field == SP_COMPLEX && (status = sp_matrix_has_symmetry(a, SP_SYMMETRIC, &found, unused)))
+        return status;
     const char *advice = recipe->method == SP_METHOD_CG ? "try -R=gmres -M=ilu, or -R=lu" : "try -R=lu";
     if (sp_matrix_is_triangular(a, true, unused) || sp_matrix_is_triangular(a, false, unused))
         advice = "the file holds one triangle: if it stands for both, its banner must say symmetric";
-    else if (sp_matrix_has_symmetry(a, SP_SYMMETRIC, unused))
+    else if (found)
         advice = "it is complex symmetric: try -R=ldl";
     const char *wanted = a->field == SP_REAL ? "symmetric" : ldl ? "symmetric or Hermitian" : "Hermitian";
     int row = users_side(options, SP_ROWS);

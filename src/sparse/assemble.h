@@ -8,7 +8,7 @@ typedef enum { SP_MIRROR_NONE, SP_MIRROR_SAME, SP_MIRROR_NEGATED, SP_MIRROR_CONJ
 typedef struct {
     sp_idx rows, cols; /* equal if there is a mirror */
     sp_field field;
-    sp_mirror mirror; /* under SP_MIRROR_CONJUGATE the diagonal must be real */
+    sp_mirror mirror; /* under SP_MIRROR_CONJUGATE a complex result needs sp_make_diagonal_real */
     int64_t count;
     sp_idx *row, *col; /* [count] in range */
     void *value;       /* [count] finite; NULL in a pattern */

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/parallel.h"
+#include "sparse/symmetry.h"
 
 /* What one thread has seen of the rows. */
 typedef struct {
@@ -18,10 +19,11 @@ static double magnitude_at(const sp_matrix *a, int64_t k)
     return a->field == SP_COMPLEX ? hypot(value[2 * k], value[2 * k + 1]) : fabs(value[k]);
 }
 
-static bool is_positive_at(const sp_matrix *a, int64_t k)
+/* On the diagonal of a Hermitian matrix, an imaginary part is dust. */
+static bool is_positive_at(const sp_matrix *a, bool hermitian, int64_t k)
 {
     const double *value = a->value;
-    return a->field == SP_COMPLEX ? value[2 * k] > 0 && value[2 * k + 1] == 0 : value[k] > 0;
+    return a->field == SP_COMPLEX ? value[2 * k] > 0 && (hermitian || value[2 * k + 1] == 0) : value[k] > 0;
 }
 
 static bool has_mirror(const sp_matrix *a, sp_idx row, sp_idx col)
@@ -51,7 +53,7 @@ static void tally_row(const sp_matrix *a, sp_idx i, atomic_bool *col_used, tally
         facts->upper_bandwidth = SP_MAX(facts->upper_bandwidth, j - i);
         if (j == i) {
             diagonal = magnitude;
-            facts->positive_diagonal += is_positive_at(a, k);
+            facts->positive_diagonal += is_positive_at(a, facts->symmetry & SP_HERMITIAN, k);
         } else {
             others += magnitude;
             seen->off_diagonal++;
@@ -86,23 +88,30 @@ static void merge(tally *total, const tally *part)
     to->max_magnitude = SP_MAX(to->max_magnitude, from->max_magnitude);
 }
 
-static unsigned symmetry_of(const sp_matrix *a)
+static sp_status find_symmetry(const sp_matrix *a, unsigned *symmetry)
 {
     sp_idx at[2];
-    bool symmetric = sp_matrix_has_symmetry(a, SP_SYMMETRIC, at);
-    bool hermitian = a->field == SP_REAL ? symmetric : sp_matrix_has_symmetry(a, SP_HERMITIAN, at);
-    return (symmetric ? SP_SYMMETRIC : 0) | (hermitian ? SP_HERMITIAN : 0);
+    bool symmetric = false;
+    sp_status status = sp_matrix_has_symmetry(a, SP_SYMMETRIC, &symmetric, at);
+    bool hermitian = symmetric;
+    if (!status && a->field == SP_COMPLEX)
+        status = sp_matrix_has_symmetry(a, SP_HERMITIAN, &hermitian, at);
+    *symmetry = (symmetric ? SP_SYMMETRIC : 0) | (hermitian ? SP_HERMITIAN : 0);
+    return status;
 }
 
 sp_status sp_describe(const sp_matrix *a, sp_description *out)
 {
+    tally blank = {.facts.min_magnitude = INFINITY};
+    if (a->rows == a->cols && find_symmetry(a, &blank.facts.symmetry) != SP_OK)
+        return SP_NOMEM;
     atomic_bool *col_used = sp_calloc(a->cols, sizeof *col_used);
     if (!col_used)
         return SP_NOMEM;
-    tally total = {.facts.min_magnitude = INFINITY};
+    tally total = blank;
 #pragma omp parallel if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
     {
-        tally seen = {.facts.min_magnitude = INFINITY};
+        tally seen = blank;
 #pragma omp for schedule(dynamic, 512)
         for (sp_idx i = 0; i < a->rows; i++)
             tally_row(a, i, col_used, &seen);
@@ -116,9 +125,7 @@ sp_status sp_describe(const sp_matrix *a, sp_description *out)
 
     *out = total.facts;
     out->min_magnitude = SP_MIN(out->min_magnitude, out->max_magnitude);
-    if (a->rows == a->cols) {
-        out->symmetry = symmetry_of(a);
+    if (a->rows == a->cols)
         out->pattern_symmetry = total.off_diagonal ? (double)total.mirrored / (double)total.off_diagonal : 1;
-    }
     return SP_OK;
 }

@@ -77,22 +77,52 @@ static sp_status build(sp_idx n, const source *from, lister *list, bool repeats,
     return SP_NOMEM;
 }
 
-static void list_symmetric(const source *from, sp_idx v, collector *to)
+static inline void collect_nonzeros(collector *to, const sp_matrix *a, sp_idx row)
 {
-    const sp_matrix *a = from->a;
-    if (a->known_symmetry) {
-        collect_row(to, a, v);
-        return;
-    }
-    /* A stored zero may lack its mirror entry. */
-    for (int64_t k = a->start[v]; k < a->start[v + 1]; k++)
+    for (int64_t k = a->start[row]; k < a->start[row + 1]; k++)
         if (sp_magnitude(a, k) != 0)
             collect(to, a->index[k]);
 }
 
+static void list_symmetric(const source *from, sp_idx v, collector *to)
+{
+    if (from->a->known_symmetry) {
+        collect_row(to, from->a, v);
+        return;
+    }
+    /* A stored zero may lack its mirror entry. */
+    collect_nonzeros(to, from->a, v);
+    if (from->transpose)
+        collect_nonzeros(to, from->transpose, v);
+}
+
+/* Whether the mirror of every nonzero is a nonzero. Searching from one side will do, if the counts agree. */
+static bool nonzeros_pair_up(const sp_matrix *a)
+{
+    int64_t off_diagonal = 0, pairs = 0;
+    bool large = sp_matrix_nnz(a) > SP_PARALLEL_MIN;
+#pragma omp parallel for schedule(dynamic, 2048) reduction(+ : off_diagonal, pairs) if (large)
+    for (sp_idx i = 0; i < a->rows; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
+            if (a->index[k] == i || sp_magnitude(a, k) == 0)
+                continue;
+            int64_t mirror = a->index[k] < i ? sp_matrix_find(a, a->index[k], i) : -1;
+            off_diagonal++;
+            pairs += mirror >= 0 && sp_magnitude(a, mirror) != 0;
+        }
+    return off_diagonal == 2 * pairs;
+}
+
 sp_status sp_graph_of_symmetric(const sp_matrix *a, sp_graph *out)
 {
-    return build(a->rows, &(source){.a = a}, list_symmetric, false, out);
+    if (a->known_symmetry || nonzeros_pair_up(a))
+        return build(a->rows, &(source){.a = a}, list_symmetric, false, out);
+    sp_matrix transpose = {0};
+    sp_status status = sp_matrix_transpose(a, false, &transpose);
+    if (!status)
+        status = build(a->rows, &(source){.a = a, .transpose = &transpose}, list_symmetric, true, out);
+    sp_matrix_free(&transpose);
+    return status;
 }
 
 static void list_sum(const source *from, sp_idx v, collector *to)

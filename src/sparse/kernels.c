@@ -8,36 +8,37 @@
 
 enum { ROWS_AT_A_TIME = 512 };
 
-static const double SYMMETRY_TOLERANCE = 1e-14;
-
 /* The tolerance goes inside the modulus, which could otherwise overflow. */
 static bool nearly_equal(scalar x, scalar y)
 {
-    return x == y ||
-           scalar_abs(x - y) <= fmax(scalar_abs(SYMMETRY_TOLERANCE * x), scalar_abs(SYMMETRY_TOLERANCE * y));
+    return x == y || scalar_abs(x - y) <=
+                         fmax(scalar_abs(SP_SYMMETRY_TOLERANCE * x), scalar_abs(SP_SYMMETRY_TOLERANCE * y));
 }
 
 /* The first column of the row that differs from its mirror, or -1. */
-static sp_idx asymmetry_in_row(const sp_matrix *a, bool conjugate, sp_idx row)
+static sp_idx asymmetry_in_row(const sp_matrix *a, bool conjugate, const sp_row_scale *scale, sp_idx row)
 {
     const scalar *value = a->value;
     for (int64_t k = a->start[row]; k < a->start[row + 1]; k++) {
         int64_t mirror = sp_matrix_find(a, a->index[k], row);
-        bool agrees = value
-                          ? nearly_equal(value[k], mirror < 0 ? 0 : scalar_conj_if(conjugate, value[mirror]))
-                          : mirror >= 0;
+        bool agrees = mirror >= 0;
+        if (value) {
+            scalar image = mirror < 0 ? 0 : scalar_conj_if(conjugate, value[mirror]);
+            agrees = nearly_equal(value[k], image) ||
+                     (scale && scalar_abs(value[k] - image) <= sp_dust(scale, row, a->index[k]));
+        }
         if (!agrees)
             return a->index[k];
     }
     return -1;
 }
 
-sp_idx TYPED(sp_first_asymmetry)(const sp_matrix *a, bool conjugate, sp_idx *col)
+sp_idx TYPED(sp_first_asymmetry)(const sp_matrix *a, bool conjugate, const sp_row_scale *scale, sp_idx *col)
 {
     _Atomic sp_idx first = a->rows;
 #pragma omp parallel for schedule(dynamic, ROWS_AT_A_TIME) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < a->rows; i++) {
-        sp_idx found = i < atomic_load(&first) ? asymmetry_in_row(a, conjugate, i) : -1;
+        sp_idx found = i < atomic_load(&first) ? asymmetry_in_row(a, conjugate, scale, i) : -1;
         if (found < 0)
             continue;
 #pragma omp critical(sp_first_asymmetry)

@@ -14,6 +14,14 @@ static inline double sp_magnitude(const sp_matrix *a, int64_t k)
     return SP_MAX(fabs(value[2 * k]), fabs(value[2 * k + 1]));
 }
 
+static inline double sp_largest_in_row(const sp_matrix *a, sp_idx row)
+{
+    double most = 0;
+    for (int64_t k = a->start[row]; k < a->start[row + 1]; k++)
+        most = SP_MAX(most, sp_magnitude(a, k));
+    return most;
+}
+
 /* A base-2 logarithm in fixed point. Integers make sums exact, whatever their order. */
 typedef int32_t sp_log;
 enum { SP_LOG_ONE_BIT = 256, SP_LOG_OF_ZERO = -(1 << 29) };

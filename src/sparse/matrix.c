@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "sparse/assemble.h"
-#include "sparse/kernels.h"
 #include "sparse/magnitude.h"
 #include "sparse/team.h"
 
@@ -98,26 +97,6 @@ int64_t sp_matrix_find(const sp_matrix *a, sp_idx row, sp_idx col)
     return count == 1 && a->index[at] == col ? at : -1;
 }
 
-/* Each process offers its first position, or a row past the last. Sets at[] to the first of all, if any. */
-static bool none_found(const sp_matrix *a, sp_idx row, sp_idx col, sp_idx at[2])
-{
-    sp_idx first = sp_team_min(a, row);
-    if (first == a->rows)
-        return true;
-    at[0] = first;
-    at[1] = sp_team_min(a, row == first ? col : a->cols);
-    return false;
-}
-
-bool sp_matrix_has_symmetry(const sp_matrix *a, unsigned relation, sp_idx at[2])
-{
-    if (a->known_symmetry & relation)
-        return true;
-    sp_idx col = 0;
-    sp_idx row = SP_FOR_FIELD(a->field, sp_first_asymmetry)(a, relation == SP_HERMITIAN, &col);
-    return none_found(a, row, col, at);
-}
-
 bool sp_matrix_is_triangular(const sp_matrix *a, bool lower, sp_idx at[2])
 {
     for (sp_idx i = sp_first_row(a); i < sp_end_row(a); i++)
@@ -126,9 +105,9 @@ bool sp_matrix_is_triangular(const sp_matrix *a, bool lower, sp_idx at[2])
             if (lower ? a->index[k] <= i : a->index[k] >= i)
                 break;
             if (sp_magnitude(a, k) != 0)
-                return none_found(a, i, a->index[k], at);
+                return sp_team_found_none(a, i, a->index[k], at);
         }
-    return none_found(a, a->rows, 0, at);
+    return sp_team_found_none(a, a->rows, 0, at);
 }
 
 sp_status sp_dense_zeros(sp_idx rows, sp_idx cols, sp_field field, sp_dense *out)

@@ -45,14 +45,8 @@ sp_idx *sp_matrix_expand_rows(const sp_matrix *a);
 /* Where entry (row, col) is stored, or -1. Takes O(log(row length)). */
 int64_t sp_matrix_find(const sp_matrix *a, sp_idx row, sp_idx col);
 
-/* These two serve a team. */
-
-/* Whether square A has one relation, SP_SYMMETRIC or SP_HERMITIAN: mirror entries agree to a relative
- * 1e-14, an absent entry being zero. If not, at[] is the first (row, column) that breaks it. */
-bool sp_matrix_has_symmetry(const sp_matrix *a, unsigned relation, sp_idx at[2]);
-
 /* Whether A is lower, or upper, triangular but for stored zeros. If not, at[] is an entry on the other side.
- */
+ * Serves a team. */
 bool sp_matrix_is_triangular(const sp_matrix *a, bool lower, sp_idx at[2]);
 
 void sp_conjugate(int64_t count, double *pairs);

@@ -57,6 +57,17 @@ static inline sp_idx sp_team_min(const sp_matrix *a, sp_idx index)
     return (sp_idx)-sp_team_max(a, -index);
 }
 
+/* Each process offers its first position, or a row past the last. Sets at[] to the first of all, if any. */
+static inline bool sp_team_found_none(const sp_matrix *a, sp_idx row, sp_idx col, sp_idx at[2])
+{
+    sp_idx first = sp_team_min(a, row);
+    if (first == a->rows)
+        return true;
+    at[0] = first;
+    at[1] = sp_team_min(a, row == first ? col : a->cols);
+    return false;
+}
+
 static inline double sp_team_sum(const sp_matrix *a, double value)
 {
     sp_team_merge(a, &value, 1, SP_SUM_OF_DOUBLES);

@@ -13,8 +13,10 @@
 
 #include "sparse/assemble.h"
 #include "sparse/describe.h"
+#include "sparse/graph.h"
 #include "sparse/model.h"
 #include "sparse/residual.h"
+#include "sparse/symmetry.h"
 
 static double complex value_at(sp_field field, const void *values, int64_t k)
 {
@@ -146,20 +148,27 @@ static void transposes_a_pattern(void **state)
     sp_matrix_free(&transpose);
 }
 
+static bool has_symmetry(const sp_matrix *a, unsigned relation, sp_idx at[2])
+{
+    bool has = false;
+    assert_int_equal(sp_matrix_has_symmetry(a, relation, &has, at), SP_OK);
+    return has;
+}
+
 static bool full_2x2_has(unsigned relation, double complex diagonal, double complex upper,
                          double complex lower)
 {
-    double complex values[] = {diagonal, upper, lower, 1};
+    double complex values[] = {diagonal, upper, lower, diagonal};
     sp_matrix a = {2, 2, SP_COMPLEX, 0, (int64_t[]){0, 2, 4}, (sp_idx[]){0, 1, 0, 1}, .value = values};
     sp_idx at[2];
-    return sp_matrix_has_symmetry(&a, relation, at);
+    return has_symmetry(&a, relation, at);
 }
 
 static void judges_symmetry_relatively(void **state)
 {
     (void)state;
-    assert_true(full_2x2_has(SP_SYMMETRIC, I, 1e-200, 1.000000000000005e-200));
-    assert_false(full_2x2_has(SP_SYMMETRIC, 1, 1e-200, 1.00000000000002e-200));
+    assert_true(full_2x2_has(SP_SYMMETRIC, 1e-200 * I, 1e-200, 1.000000000000005e-200));
+    assert_false(full_2x2_has(SP_SYMMETRIC, 1e-200, 1e-200, 1.00000000000002e-200));
     assert_false(full_2x2_has(SP_SYMMETRIC, 1, DBL_MAX + DBL_MAX * I, DBL_MAX - DBL_MAX * I));
     assert_true(full_2x2_has(SP_HERMITIAN, 1, 2 + I, 2 - I));
     assert_false(full_2x2_has(SP_HERMITIAN, 1, 2 + I, 2 + I));
@@ -168,9 +177,80 @@ static void judges_symmetry_relatively(void **state)
     double lone = 0;
     sp_matrix a = {2, 2, SP_REAL, 0, (int64_t[]){0, 0, 1}, (sp_idx[]){0}, .value = &lone};
     sp_idx at[2];
-    assert_true(sp_matrix_has_symmetry(&a, SP_SYMMETRIC, at));
+    assert_true(has_symmetry(&a, SP_SYMMETRIC, at));
     lone = 1e-300;
-    assert_false(sp_matrix_has_symmetry(&a, SP_SYMMETRIC, at));
+    assert_false(has_symmetry(&a, SP_SYMMETRIC, at));
+}
+
+enum { SIDE = 10, P = 44, Q = 45 }; /* two neighbours inside the grid */
+
+static double *entry(const sp_matrix *a, sp_idx i, sp_idx j)
+{
+    return (double *)a->value + sp_matrix_find(a, i, j);
+}
+
+/* A Laplacian with the given diagonal in rows P and Q and the given entries between them, after which those
+ * two unknowns change their units. */
+static bool grid_is_symmetric(const double diagonal[2], const double coupling[2], const double unit[2])
+{
+    sp_matrix a = {0};
+    assert_int_equal(sp_model_laplacian(SIDE, &a), SP_OK);
+    a.known_symmetry = 0;
+    for (int s = 0; s < 2; s++) {
+        *entry(&a, P + s, P + s) = diagonal[s];
+        *entry(&a, P + s, Q - s) = coupling[s];
+    }
+    for (sp_idx i = P; i <= Q; i++)
+        for (int64_t k = a.start[i]; k < a.start[i + 1]; k++) {
+            *entry(&a, i, a.index[k]) *= unit[i - P];
+            *entry(&a, a.index[k], i) *= unit[i - P];
+        }
+    sp_idx at[2];
+    bool symmetric = has_symmetry(&a, SP_SYMMETRIC, at);
+    assert_true(symmetric || (at[0] == P && at[1] == Q));
+    sp_matrix_free(&a);
+    return symmetric;
+}
+
+static void forgives_dust_and_nothing_more(void **state)
+{
+    (void)state;
+    const double diagonals[][2] = {{4, 4},    {0, 4},       {0, 0},      {-1e-12, 4},
+                                   {1e30, 4}, {1e30, 1e30}, {1e12, 1e12}};
+    const double units[][2] = {{1, 1}, {1e3, 1}, {1e20, 1e20}, {1e-20, 1}, {1e-20, 1e-20}};
+    for (size_t d = 0; d < SP_COUNT(diagonals); d++)
+        for (size_t u = 0; u < (d == 0 ? SP_COUNT(units) : 2); u++) {
+            assert_true(grid_is_symmetric(diagonals[d], (double[]){2e-16, -1e-16}, units[u]));
+            assert_true(grid_is_symmetric(diagonals[d], (double[]){0, 2e-16}, units[u]));
+            assert_false(grid_is_symmetric(diagonals[d], (double[]){-1, -1 - 1e-8}, units[u]));
+            assert_false(grid_is_symmetric(diagonals[d], (double[]){0, 1e-8}, units[u]));
+        }
+    assert_false(grid_is_symmetric(diagonals[0], (double[]){0, 1e-12}, units[0]));
+    assert_true(full_2x2_has(SP_HERMITIAN, 1, 1e-16, 3e-17 * I)); /* where every coupling has cancelled */
+    assert_true(full_2x2_has(SP_HERMITIAN, 1e-16 * I, 2 + I, 2 - I));
+    assert_false(full_2x2_has(SP_HERMITIAN, 1e-12 * I, 2 + I, 2 - I));
+}
+
+static void dust_without_a_mirror_is_an_edge_at_both_ends(void **state)
+{
+    (void)state;
+    double values[] = {1, 1e-17, 1, 0, 1};
+    sp_matrix a = {3, 3, SP_REAL, 0, (int64_t[]){0, 2, 4, 5}, (sp_idx[]){0, 2, 1, 2, 2}, .value = values};
+    sp_graph graph = {0};
+    assert_int_equal(sp_graph_of_symmetric(&a, &graph), SP_OK);
+    assert_memory_equal(graph.start, ((int64_t[]){0, 1, 1, 2}), 4 * sizeof(int64_t));
+    assert_memory_equal(graph.adjacent, ((sp_idx[]){2, 0}), 2 * sizeof(sp_idx));
+    sp_graph_free(&graph);
+}
+
+static void describes_a_dusty_diagonal_as_positive(void **state)
+{
+    (void)state;
+    double complex values[] = {3 + 1e-16 * I, I, -I, 3};
+    sp_matrix a = {2, 2, SP_COMPLEX, 0, (int64_t[]){0, 2, 4}, (sp_idx[]){0, 1, 0, 1}, .value = values};
+    sp_description facts;
+    assert_int_equal(sp_describe(&a, &facts), SP_OK);
+    assert_true(facts.symmetry == SP_HERMITIAN && facts.positive_diagonal == 2);
 }
 
 static void finds_the_first_asymmetry(void **state)
@@ -180,10 +260,10 @@ static void finds_the_first_asymmetry(void **state)
     sp_idx at[2];
     assert_int_equal(sp_model_laplacian(100, &a), SP_OK);
     a.known_symmetry = 0;
-    assert_true(sp_matrix_has_symmetry(&a, SP_SYMMETRIC, at));
+    assert_true(has_symmetry(&a, SP_SYMMETRIC, at));
     for (sp_idx i = 5210; i < a.rows; i += 200)
         ((double *)a.value)[sp_matrix_find(&a, i, i - 100)] = 7;
-    assert_false(sp_matrix_has_symmetry(&a, SP_SYMMETRIC, at));
+    assert_false(has_symmetry(&a, SP_SYMMETRIC, at));
     assert_true(at[0] == 5110 && at[1] == 5210);
     sp_matrix_free(&a);
 }
@@ -253,6 +333,9 @@ int main(void)
         cmocka_unit_test(assembles_entries_that_come_in_order),
         cmocka_unit_test(transposes_a_pattern),
         cmocka_unit_test(judges_symmetry_relatively),
+        cmocka_unit_test(forgives_dust_and_nothing_more),
+        cmocka_unit_test(dust_without_a_mirror_is_an_edge_at_both_ends),
+        cmocka_unit_test(describes_a_dusty_diagonal_as_positive),
         cmocka_unit_test(finds_the_first_asymmetry),
         cmocka_unit_test(reports_the_worst_column),
         cmocka_unit_test(ratio_survives_extreme_norms),
