@@ -120,25 +120,38 @@ static sp_status read_values(const sp_reader *in, layout at)
     return SP_OK;
 }
 
-static sp_status check_diagonal(const sp_reader *in, layout at)
+static sp_status refuse_diagonal(const sp_reader *in, layout at, int64_t k, int part, const char *rule)
+{
+    sp_scanner line = at.block->is_pattern
+                          ? line_of(in, at.indices, &at.block->indices, k)
+                          : line_of(in, at.values, &at.block->values, k * parts_of(at.block) + part);
+    return sp_scan_fail(&line, SP_INVALID_INPUT, "the diagonal of a %s, but is not in row %d", rule,
+                        in->triplets.row[k] + in->base);
+}
+
+static sp_status check_skew_diagonal(const sp_reader *in, layout at)
 {
     const sp_triplets *given = &in->triplets;
-    bool is_skew = given->mirror == SP_MIRROR_NEGATED;
-    if (!is_skew && given->mirror != SP_MIRROR_CONJUGATE)
-        return SP_OK;
     int parts = parts_of(at.block);
-    for (int64_t k = 0; k < given->count; k++)
-        for (int part = !is_skew; part < parts && given->row[k] == given->col[k]; part++)
-            if (((const double *)given->value)[k * parts + part] != 0) {
-                sp_scanner line = at.block->is_pattern
-                                      ? line_of(in, at.indices, &at.block->indices, k)
-                                      : line_of(in, at.values, &at.block->values, k * parts + part);
-                return sp_scan_fail(&line, SP_INVALID_INPUT, "the diagonal of a %s, but is not in row %d",
-                                    is_skew ? "skew-symmetric matrix must be zero"
-                                            : "Hermitian matrix must be real",
-                                    given->row[k] + in->base);
-            }
+    for (int64_t k = 0; given->mirror == SP_MIRROR_NEGATED && k < given->count; k++)
+        for (int part = 0; part < parts && given->row[k] == given->col[k]; part++)
+            if (((const double *)given->value)[k * parts + part] != 0)
+                return refuse_diagonal(in, at, k, part, "skew-symmetric matrix must be zero");
     return SP_OK;
+}
+
+static sp_status assemble(const sp_reader *in, layout at, sp_matrix *out)
+{
+    sp_matrix a = {0};
+    sp_status status = sp_reader_assemble(in, at.indices, at.block->indices.per_line, &a);
+    if (status != SP_OK)
+        return status;
+    int64_t k = 0;
+    status = sp_reader_settle_diagonal(in, &a, &k);
+    if (status == SP_OK)
+        *out = a;
+    return status == SP_INVALID_INPUT ? refuse_diagonal(in, at, k, 1, "Hermitian matrix must be real")
+                                      : status;
 }
 
 static sp_status read_sparse(sp_reader *in, layout at, sp_matrix *out)
@@ -151,8 +164,8 @@ static sp_status read_sparse(sp_reader *in, layout at, sp_matrix *out)
     if (status == SP_OK)
         status = read_values(in, at);
     if (status == SP_OK)
-        status = check_diagonal(in, at);
-    return status == SP_OK ? sp_reader_assemble(in, at.indices, at.block->indices.per_line, out) : status;
+        status = check_skew_diagonal(in, at);
+    return status == SP_OK ? assemble(in, at, out) : status;
 }
 
 static sp_status read_header(sp_reader *in, sp_hb_header *header)

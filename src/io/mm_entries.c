@@ -66,15 +66,11 @@ static bool refuse_value(sp_scanner scanner, const char *stop)
 static bool refuse_for_banner(sp_scanner scanner, const sp_mm_header *header, entry bad)
 {
     char value[SP_NUMBER_MAX_CHARS + 1];
-    *sp_format_real(value, bad.part[header->values == SP_MM_COMPLEX]) = '\0';
+    *sp_format_real(value, bad.part[0]) = '\0';
     if (header->values == SP_MM_INTEGER && is_fraction(bad.part[0]))
         sp_scan_fail(&scanner, SP_INVALID_INPUT, "the banner declares integers, but the value is %s", value);
-    else if (header->mirror == SP_MIRROR_NEGATED)
-        sp_scan_fail(&scanner, SP_INVALID_INPUT, "the diagonal of a skew-symmetric matrix must be zero");
     else
-        sp_scan_fail(&scanner, SP_INVALID_INPUT,
-                     "the diagonal of a Hermitian matrix must be real, but has the imaginary part %s here",
-                     value);
+        sp_scan_fail(&scanner, SP_INVALID_INPUT, "the diagonal of a skew-symmetric matrix must be zero");
     return false;
 }
 
@@ -109,9 +105,8 @@ static inline bool suits_banner(const sp_mm_header *header, const entry *given)
 {
     if (header->values == SP_MM_INTEGER && is_fraction(given->part[0]))
         return false;
-    if (header->mirror == SP_MIRROR_NEGATED)
-        return given->row != given->col || (given->part[0] == 0 && given->part[1] == 0);
-    return header->mirror != SP_MIRROR_CONJUGATE || given->row != given->col || given->part[1] == 0;
+    return header->mirror != SP_MIRROR_NEGATED || given->row != given->col ||
+           (given->part[0] == 0 && given->part[1] == 0);
 }
 
 /* Takes the next record however it is spaced, and overwrites those members of *next that it gives. */

@@ -2,6 +2,7 @@
 
 #include "io/mm_entries.h"
 #include "io/mmio.h"
+#include "io/number.h"
 
 static sp_status check_entry_count(const sp_reader *in, int64_t declared)
 {
@@ -37,6 +38,29 @@ static sp_status parse_triplets(sp_reader *in, const sp_mm_header *header)
     return status == SP_OK ? check_entry_count(in, header->entries) : status;
 }
 
+static sp_status refuse_diagonal(const sp_reader *in, int64_t triplet)
+{
+    char value[SP_NUMBER_MAX_CHARS + 1];
+    *sp_format_real(value, ((const double *)in->triplets.value)[2 * triplet + 1]) = '\0';
+    sp_scanner at = sp_lines_find(&in->lines, triplet);
+    return sp_scan_fail(&at, SP_INVALID_INPUT,
+                        "the diagonal of a Hermitian matrix must be real, but has the imaginary part %s here",
+                        value);
+}
+
+static sp_status assemble(const sp_reader *in, sp_matrix *out)
+{
+    sp_matrix a = {0};
+    sp_status status = sp_reader_assemble(in, 0, 1, &a);
+    if (status != SP_OK)
+        return status;
+    int64_t triplet = 0;
+    status = sp_reader_settle_diagonal(in, &a, &triplet);
+    if (status == SP_OK)
+        *out = a;
+    return status == SP_INVALID_INPUT ? refuse_diagonal(in, triplet) : status;
+}
+
 sp_status sp_mm_read_matrix(sp_reader *in, sp_matrix *out)
 {
     sp_mm_header header;
@@ -47,12 +71,13 @@ sp_status sp_mm_read_matrix(sp_reader *in, sp_matrix *out)
         return status;
     status = parse_triplets(in, &header);
     if (status == SP_OK)
-        return sp_reader_assemble(in, 0, 1, out);
+        return assemble(in, out);
     if (!sp_reader_admits(in, in->triplets.count))
         return status;
-    /* Entries that clash show only in assembly, yet may come before the bad line. */
+    /* Entries that clash, or a diagonal that is not real, show only in assembly, yet may come before the bad
+     * line. */
     sp_matrix so_far = {0};
-    status = sp_reader_assemble(in, 0, 1, &so_far);
+    status = assemble(in, &so_far);
     sp_matrix_free(&so_far);
     return status == SP_OK ? SP_INVALID_INPUT : status;
 }

@@ -1,9 +1,11 @@
 #include "io/reader.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/alloc.h"
 #include "base/parallel.h"
+#include "sparse/symmetry.h"
 
 enum { LINES_PER_ENTRY = 16, SPARE_MATRIX_LINES = 1 << 20, SPARE_RIGHT_HAND_SIDES = 1 << 10 };
 
@@ -91,6 +93,34 @@ sp_status sp_reader_assemble(const sp_reader *in, int64_t first_record, int64_t 
     if (status == SP_INVALID_INPUT)
         return refuse_clash(in, sp_lines_find(&in->lines, first_record + clash.triplet / per_record), clash);
     return status;
+}
+
+static int64_t most_imaginary_on_diagonal(const sp_triplets *given, sp_idx row)
+{
+    const double *value = given->value;
+    int64_t found = 0;
+    double most = 0;
+    for (int64_t k = 0; k < given->count; k++)
+        if (given->row[k] == row && given->col[k] == row && fabs(value[2 * k + 1]) > most) {
+            most = fabs(value[2 * k + 1]);
+            found = k;
+        }
+    return found;
+}
+
+sp_status sp_reader_settle_diagonal(const sp_reader *in, sp_matrix *a, int64_t *triplet)
+{
+    if (in->triplets.mirror != SP_MIRROR_CONJUGATE || a->field != SP_COMPLEX)
+        return SP_OK;
+    sp_idx row = -1;
+    sp_status status = sp_make_diagonal_real(a, &row);
+    if (status == SP_OK && row < 0)
+        return SP_OK;
+    sp_matrix_free(a);
+    if (status != SP_OK)
+        return sp_fail(in->size_line.error, status, "out of memory while reading %s", in->text->name);
+    *triplet = most_imaginary_on_diagonal(&in->triplets, row);
+    return SP_INVALID_INPUT;
 }
 
 sp_dense sp_reader_take_dense(sp_reader *in)

@@ -31,6 +31,11 @@ sp_status sp_reader_alloc(sp_reader *in, int64_t count, bool with_positions);
 /* For messages: triplet k stands in record first_record + k / per_record. */
 sp_status sp_reader_assemble(const sp_reader *in, int64_t first_record, int64_t per_record, sp_matrix *out);
 
+/* Completes an assembled matrix that was declared Hermitian, by clearing the imaginary dust from its
+ * diagonal. Does nothing to any other. On failure it frees A. SP_INVALID_INPUT comes without a message, and
+ * *triplet is then the one that adds most to the first imaginary part that is not dust. */
+sp_status sp_reader_settle_diagonal(const sp_reader *in, sp_matrix *a, int64_t *triplet);
+
 /* Hands over values that were allocated without positions. */
 sp_dense sp_reader_take_dense(sp_reader *in);
 

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "mpi/ranks.h"
 #include "mpi/room.h"
+#include "sparse/symmetry.h"
 
 /* Where the items for, or from, each rank lie in an array. MPI wants them as int. */
 typedef struct {
@@ -76,6 +77,13 @@ static void sort_by_owner(const sp_triplets *in, layout to, int64_t *cursor, con
         }
 }
 
+static sp_status settle_diagonal(const sp_matrix *part)
+{
+    sp_idx row = -1;
+    sp_status status = sp_make_diagonal_real(part, &row);
+    return status || row < 0 ? status : SP_INVALID_INPUT;
+}
+
 sp_status cluster_deal(const sp_triplets *mine, sp_matrix *part, sp_error *error)
 {
     const sp_team *team = cluster_form_team(SP_MAX(mine->rows, mine->cols));
@@ -113,7 +121,8 @@ sp_status cluster_deal(const sp_triplets *mine, sp_matrix *part, sp_error *error
     sp_free(to.count);
     sp_free(from.count);
     sp_free(counts);
-    return status;
+    bool hermitian = mine->mirror == SP_MIRROR_CONJUGATE && mine->field == SP_COMPLEX;
+    return !status && hermitian ? settle_diagonal(part) : status;
 }
 
 sp_status cluster_deal_from_root(const sp_matrix *whole, sp_matrix *part, sp_error *error)

@@ -4,7 +4,8 @@
 
 /* Forms the team, and gives each rank its part of the matrix whose triplets they hold between them. The
  * ranks' order is that of the triplets, so duplicates add up as they do in one process. Entries that clash
- * give SP_INVALID_INPUT, without a message and only on the ranks that meet them. */
+ * give SP_INVALID_INPUT, without a message and only on the ranks that meet them. So does a Hermitian
+ * diagonal with more than imaginary dust, on all ranks. */
 sp_status cluster_deal(const sp_triplets *mine, sp_matrix *part, sp_error *error);
 
 /* The same for a matrix that the root holds. */

@@ -33,6 +33,8 @@ static void reads_what_matrix_market_does(void **state)
         {LOWER("PSA", ""), MM_LOWER("pattern symmetric", "", "", "")},
         {LOWER("CHA", "(5F3.0)") " 1. 0. 2. 3. 4.\n 0.\n",
          MM_LOWER("complex hermitian", "1 0", "2 3", "4 0")},
+        {LOWER("CHA", "(3E8.1)") " 1.0E+00 1.0E-16 2.0E+00\n 3.0E+00 0.0E+00-2.0E-16\n",
+         MM_LOWER("complex hermitian", "1 0", "2 3", "0 0")},
         {"\xef\xbb\xbf\r\n3 1 1 1 0\r\nRRA 2 3 3\r\n(4I1)(3I1)(3F2.0)\r\n1144\r\n212\r\n1.2.4.\r\n",
          GENERAL "2 3 2\n1 2 2\n2 2 5\n"},
     };
