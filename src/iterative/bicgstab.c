@@ -21,7 +21,7 @@ static bool is_usable(sp_number factor)
 }
 
 /* Moves x by length times the step, and r to match. True if that converges. */
-static bool advance(const sp_run *run, sp_number length, int step, int image)
+static bool advance(sp_run *run, sp_number length, int step, int image)
 {
     double norm = 0;
     sp_update(run->space, X, 1, length, step, NULL);

@@ -1,9 +1,13 @@
 #include "iterative/history.h"
 
+#include <math.h>
+
 #include "base/types.h"
 
 void sp_history_add(sp_history *history, int iteration, double residual)
 {
+    if (!isfinite(residual))
+        residual = iteration > 0 ? history->point[history->count - 1].residual : 1;
     if (iteration == 0)
         history->stride = 1;
     if (sp_ceil_div(iteration, history->stride) == SP_HISTORY_POINTS) {

@@ -12,5 +12,6 @@ typedef struct {
     } point[SP_HISTORY_POINTS];
 } sp_history;
 
-/* Iteration 0 starts the history afresh. After it, iterations repeat or rise by one. */
+/* Iteration 0 starts the history afresh. After it, iterations repeat or rise by one. A residual that is not
+ * finite is recorded as the one before it, or at the start as 1. */
 void sp_history_add(sp_history *history, int iteration, double residual);

@@ -24,10 +24,15 @@ typedef struct {
     bool preconditioned;
     double epsilon; /* of the space's precision */
     double target;  /* for the residual's norm */
+    double reach;   /* the least target that is worth aiming at in that precision */
     int restart;    /* GMRES */
     int most_iterations;
     int iterations;                                           /* so far; a run adds its own */
     void (*watch)(void *watcher, int iteration, double norm); /* is told each residual, unless NULL */
+
+    /* Unless NULL, is asked at the target by what factor the vector r must still shrink, and the run goes on
+     * if that is above 1. Not for GMRES, which has no such vector. */
+    double (*shortfall)(void *watcher);
     void *watcher;
 } sp_run;
 
@@ -42,10 +47,15 @@ enum { SP_CG_VECTORS = 4, SP_GMRES_VECTORS = 4, SP_BICGSTAB_VECTORS = 7 };
 /* Shorthand for the methods. */
 
 /* Whether a residual of this norm ends the run. */
-static inline bool sp_converges(const sp_run *run, double norm)
+static inline bool sp_converges(sp_run *run, double norm)
 {
     if (run->watch)
         run->watch(run->watcher, run->iterations, norm);
+    if (norm <= run->target && norm > run->reach && run->shortfall) {
+        double factor = run->shortfall(run->watcher);
+        if (factor > 1) /* with a margin, as asking takes the vector from the GPU */
+            run->target = fmax(0.8 * norm / factor, run->reach);
+    }
     return norm <= run->target;
 }
 

@@ -9,6 +9,10 @@
 
 enum { SAFE_EXPONENT = 20 }; /* the squares of such entries, and more, fit in single precision */
 
+/* With a preconditioner, CG takes the same steps however A is scaled, and equilibration only keeps the
+ * numbers in range. Below this spread it is spared the copy of A. */
+static const double UNEVEN_FOR_CG = 0x1p24;
+
 static double largest_entry(const sp_matrix *a)
 {
     double most = 0;
@@ -47,34 +51,42 @@ static sp_status find_order(sp_solver *solver, sp_error *error)
     return status;
 }
 
-/* Replaces the copy by the transpose of A's rows in the new order. Twice over, that permutes both sides. */
+/* Replaces the copy by the transpose of its rows in the new order. Twice over, that permutes both sides. */
 static sp_status permute_and_transpose(sp_iteration *iteration)
 {
-    const sp_matrix *a = iteration->a;
+    sp_matrix *a = &iteration->copy;
     sp_matrix rows = {0};
     sp_extract all = {a->rows, a->cols, .row_from = iteration->order};
     sp_status status = SP_FOR_FIELD(a->field, sp_matrix_extract)(a, &all, &rows);
-    sp_matrix_free(&iteration->copy);
-    iteration->a = &iteration->copy;
+    sp_matrix_free(a);
     if (!status)
-        status = sp_matrix_transpose(&rows, false, &iteration->copy);
+        status = sp_matrix_transpose(&rows, false, a);
     sp_matrix_free(&rows);
     return status;
 }
 
-static sp_status make_copy(sp_iteration *iteration)
+/* Multiplies entry (i, j) by row[i], col[j] and all. Either array may be NULL, for ones. */
+static void rescale(const sp_matrix *a, const double *row, const double *col, double all)
 {
-    sp_status status = permute_and_transpose(iteration);
+    double *value = a->value;
+    int parts = a->field == SP_COMPLEX ? 2 : 1;
+#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < a->rows; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+            for (int64_t at = parts * k; at < parts * (k + 1); at++)
+                value[at] = value[at] * (row ? row[i] : 1) * (col ? col[a->index[k]] : 1) * all;
+}
+
+static sp_status make_copy(const sp_matrix *a, sp_iteration *iteration)
+{
+    sp_extract all = {.rows = a->rows, .cols = a->cols};
+    sp_status status = SP_FOR_FIELD(a->field, sp_matrix_extract)(a, &all, &iteration->copy);
     if (!status)
+        rescale(&iteration->copy, iteration->rows.factor[0], iteration->rows.factor[1], iteration->scale);
+    for (int turn = 0; !status && iteration->order && turn < 2; turn++)
         status = permute_and_transpose(iteration);
-    if (status)
-        return status;
-    double *value = iteration->copy.value;
-    int64_t count = sp_matrix_nnz(&iteration->copy) * (iteration->copy.field == SP_COMPLEX ? 2 : 1);
-#pragma omp parallel for if (count > SP_PARALLEL_MIN)
-    for (int64_t k = 0; k < count; k++)
-        value[k] *= iteration->scale;
-    return SP_OK;
+    iteration->a = status ? a : &iteration->copy;
+    return status;
 }
 
 static sp_status take_upper(const sp_matrix *a, sp_triangle_form form, sp_matrix *out)
@@ -127,6 +139,28 @@ static sp_status check_factor(const sp_solver *solver, const sp_matrix *factor, 
                    sp_users_number(&solver->options, at[0]), sp_users_number(&solver->options, at[1]));
 }
 
+/* Makes L U match the equilibrated A. The size of each pivot is moved from L to U, where it meets the row's
+ * factor: apart, the two might not fit in single precision. */
+static sp_status equilibrate_triangles(sp_iteration *iteration)
+{
+    const sp_matrix *side = iteration->m.side;
+    double *const *factor = iteration->rows.factor;
+    rescale(&side[0], factor[0], NULL, 1);
+    if (!side[1].start)
+        return SP_OK;
+    double *inner = sp_alloc(side->rows, sizeof *inner);
+    if (!inner)
+        return SP_NOMEM;
+    for (sp_idx i = 0; i < side->rows; i++)
+        inner[i] = scale_for(sp_magnitude(&side[0], side[0].start[i + 1] - 1));
+    rescale(&side[0], NULL, inner, 1);
+    for (sp_idx i = 0; i < side->rows; i++)
+        inner[i] = 1 / inner[i];
+    rescale(&side[1], factor[1], inner, 1);
+    sp_free(inner);
+    return SP_OK;
+}
+
 /* The user's factors are those of A as it was given, and are transposed with it. */
 static sp_status adopt_triangles(sp_solver *solver, sp_error *error)
 {
@@ -135,43 +169,88 @@ static sp_status adopt_triangles(sp_solver *solver, sp_error *error)
     sp_operation operation = solver->options.operation;
     sp_matrix *side = solver->iteration.m.side;
     bool exchanged = upper && operation != SP_PLAIN;
-    sp_triangle_form form = {solver->a->field, scale_for(largest_entry(lower)),
+    sp_triangle_form form = {solver->a->field, 1,
                              .conjugate = operation == (upper ? SP_ADJOINT : SP_TRANSPOSE)};
     sp_status status = check_factor(solver, lower, true, error);
     if (!status)
         status = sp_take_lower(lower, form, &side[exchanged]);
-    if (status || !upper || (status = check_factor(solver, upper, false, error)))
+    if (!status && upper && !(status = check_factor(solver, upper, false, error)))
+        status = take_upper(upper, form, &side[!exchanged]);
+    if (!status && solver->iteration.rows.factor[0])
+        status = equilibrate_triangles(&solver->iteration);
+    /* L U changes its sign with A, and L L^H can only stand for the positive one. */
+    for (int s = 0; !status && s < 2 && side[s].start; s++)
+        rescale(&side[s], NULL, NULL,
+                copysign(scale_for(largest_entry(&side[s])), s ? solver->iteration.scale : 1));
+    return status;
+}
+
+static bool must_be_definite(const sp_solver *solver)
+{
+    return solver->options.method == SP_METHOD_CG || solver->report.preconditioner == SP_M_IC;
+}
+
+/* Sets a, scale and m, for the order and the factors that the iteration has. */
+static sp_status build_system(sp_solver *solver, sp_error *error)
+{
+    sp_iteration *iteration = &solver->iteration;
+    const sp_row_sizes *rows = &iteration->rows;
+    sp_preconditioner kind = solver->report.preconditioner;
+    bool definite = must_be_definite(solver);
+    iteration->a = solver->a;
+    iteration->scale = rows->factor[0] ? 1 : scale_for(rows->largest);
+    /* The whole diagonal is known to have one sign, and a first row begins with its diagonal entry. */
+    if (definite && solver->a->rows > 0 && *(const double *)solver->a->value < 0)
+        iteration->scale = -iteration->scale;
+    iteration->m.sweeps = solver->options.krylov.sweeps;
+    bool differs = iteration->order || rows->factor[0] || iteration->scale != 1;
+    sp_status status = differs ? make_copy(solver->a, iteration) : SP_OK;
+    if (status || kind == SP_M_NONE)
         return status;
-    form.scale = scale_for(largest_entry(upper));
-    return take_upper(upper, form, &side[!exchanged]);
+    if (kind == SP_M_GIVEN)
+        return adopt_triangles(solver, error);
+    bool stays_hermitian = solver->a->known_symmetry & SP_HERMITIAN && rows->factor[0] == rows->factor[1];
+    return derive_triangles(solver, definite || stays_hermitian, error);
+}
+
+static sp_status equilibrate_if_uneven(sp_solver *solver)
+{
+    const sp_krylov_options *options = &solver->options.krylov;
+    sp_row_sizes *rows = &solver->iteration.rows;
+    sp_status status = sp_row_sizes_find(solver->a, rows);
+    bool invariant = solver->options.method == SP_METHOD_CG && solver->report.preconditioner != SP_M_NONE;
+    if (status || rows->spread <= (invariant ? UNEVEN_FOR_CG : SP_UNEVEN))
+        return status;
+    bool symmetric = must_be_definite(solver) || (options->lower && !options->upper);
+    if (!symmetric)
+        status = sp_suits_symmetric_scaling(solver->a, &symmetric);
+    return status ? status : sp_row_sizes_equilibrate(solver->a, symmetric, rows);
 }
 
 sp_status sp_iteration_arrange(sp_solver *solver, sp_error *error)
 {
-    sp_iteration *iteration = &solver->iteration;
-    const sp_krylov_options *options = &solver->options.krylov;
     sp_preconditioner *kind = &solver->report.preconditioner;
     bool cg = solver->options.method == SP_METHOD_CG;
     if (*kind == SP_M_AUTO)
-        *kind = options->lower ? SP_M_GIVEN : cg ? SP_M_IC : SP_M_ILU;
+        *kind = solver->options.krylov.lower ? SP_M_GIVEN : cg ? SP_M_IC : SP_M_ILU;
 
-    /* What Cholesky would refuse at sight is no better suited to CG or IC. */
-    bool definite = cg || *kind == SP_M_IC;
+    /* What Cholesky would refuse at sight, in A and in -A, is no better suited to CG or IC. */
     sp_options stand_in = solver->options;
-    stand_in.method = definite ? SP_METHOD_CG : SP_METHOD_LU;
+    stand_in.method = must_be_definite(solver) ? SP_METHOD_CG : SP_METHOD_LU;
     sp_recipe recipe;
     sp_status status = sp_choose_recipe(solver->a, &stand_in, &recipe, error);
     if (!status)
         status = find_order(solver, error);
-    iteration->a = solver->a;
-    /* A definite matrix has its largest entry on the diagonal. */
-    iteration->scale = scale_for(definite ? recipe.largest_diagonal : largest_entry(solver->a));
-    iteration->m.sweeps = options->sweeps;
-    if (!status && (iteration->order || iteration->scale != 1))
-        status = make_copy(iteration);
-    if (status || *kind == SP_M_NONE)
-        return status;
-    return *kind == SP_M_GIVEN
-               ? adopt_triangles(solver, error)
-               : derive_triangles(solver, definite || solver->a->known_symmetry & SP_HERMITIAN, error);
+    if (!status)
+        status = equilibrate_if_uneven(solver);
+    return status ? status : build_system(solver, error);
+}
+
+sp_status sp_iteration_rearrange(sp_solver *solver, sp_error *error)
+{
+    sp_iteration *iteration = &solver->iteration;
+    sp_row_sizes_drop_factors(&iteration->rows);
+    sp_triangles_free(&iteration->m);
+    sp_matrix_free(&iteration->copy);
+    return build_system(solver, error);
 }

@@ -11,6 +11,11 @@ static int users_side(const sp_options *options, int side)
     return options->operation == SP_PLAIN ? side : 1 - side;
 }
 
+static const char *qr_command(const sp_options *options)
+{
+    return options->engine ? "spsolve -R=qr" : "-R=qr";
+}
+
 sp_status sp_explain_fault(sp_status status, sp_fault fault, const sp_options *options, sp_error *error)
 {
     const char *line = users_side(options, fault.side) == SP_ROWS ? "row" : "column";
@@ -20,8 +25,9 @@ sp_status sp_explain_fault(sp_status status, sp_fault fault, const sp_options *o
                  sp_users_number(options, fault.index));
     if (status == SP_NOT_DEFINITE)
         return sp_fail(error, status,
-                       "A is not positive definite: it is indefinite or singular%s%s; try -R=ldl",
-                       *place ? " at " : "", place);
+                       "A is not positive definite: it is indefinite or singular%s%s; try -R=ldl, or %s if "
+                       "it is singular",
+                       *place ? " at " : "", place, qr_command(options));
     if (status != SP_SINGULAR)
         return status;
     if (fault.structural)
@@ -40,20 +46,34 @@ static double diagonal_of(const sp_matrix *a, sp_idx i)
     return k < 0 ? 0 : ((const double *)a->value)[a->field == SP_COMPLEX ? 2 * k : k];
 }
 
-/* The first row whose diagonal entry is not positive, or A's size. */
-static sp_idx first_nonpositive_diagonal(const sp_matrix *a, double *largest)
+/* The first row whose diagonal entry, times the sign, is not positive; or A's size. */
+static sp_idx first_diagonal_without_sign(const sp_matrix *a, int sign)
 {
     sp_idx first = a->rows;
-    double most = 0;
-    bool large = a->rows > SP_PARALLEL_MIN;
-#pragma omp parallel for schedule(dynamic, 4096) reduction(min : first) reduction(max : most) if (large)
-    for (sp_idx i = sp_first_row(a); i < sp_end_row(a); i++) {
-        double entry = diagonal_of(a, i);
-        most = SP_MAX(most, entry);
-        first = entry > 0 ? first : SP_MIN(first, i);
-    }
-    *largest = sp_team_max(a, most);
+#pragma omp parallel for schedule(dynamic, 4096) reduction(min : first) if (a->rows > SP_PARALLEL_MIN)
+    for (sp_idx i = sp_first_row(a); i < sp_end_row(a); i++)
+        if (i < first && !(sign * diagonal_of(a, i) > 0))
+            first = i;
     return sp_team_min(a, first);
+}
+
+/* CG can work on -A, and Cholesky cannot. */
+static sp_status require_definite_diagonal(const sp_matrix *a, const sp_options *options, sp_error *error)
+{
+    sp_idx row = first_diagonal_without_sign(a, 1);
+    if (row == a->rows)
+        return SP_OK;
+    bool cg = options->method == SP_METHOD_CG;
+    sp_idx not_negative = first_diagonal_without_sign(a, -1);
+    if (not_negative < a->rows)
+        return sp_explain_fault(SP_NOT_DEFINITE, (sp_fault){.index = cg ? SP_MAX(row, not_negative) : row},
+                                options, error);
+    return cg ? SP_OK
+              : sp_fail(error, SP_NOT_DEFINITE,
+                        "A is not positive definite: its whole diagonal is negative, so it may be negative "
+                        "definite; "
+                        "try -R=ldl, or %s if it is singular",
+                        qr_command(options));
 }
 
 /* A definite matrix has a positive diagonal, and no entry above the geometric mean of its two diagonal
@@ -143,15 +163,13 @@ static sp_status require_symmetry(const sp_matrix *a, const sp_options *options,
     sp_status status = find_symmetry(a, ldl, recipe, &found, at);
     if (status || (found && ldl))
         return status;
-    if (found) {
-        sp_idx row = first_nonpositive_diagonal(a, &recipe->largest_diagonal);
-        return row == a->rows ? SP_OK
-                              : sp_explain_fault(SP_NOT_DEFINITE, (sp_fault){.index = row}, options, error);
-    }
+    if (found)
+        return require_definite_diagonal(a, options, error);
     sp_idx unused[2];
     if (a->field == SP_COMPLEX && (status = sp_matrix_has_symmetry(a, SP_SYMMETRIC, &found, unused)))
         return status;
-    const char *advice = recipe->method == SP_METHOD_CG ? "try -R=gmres -M=ilu, or -R=lu" : "try -R=lu";
+    const char *advice =
+        recipe->method == SP_METHOD_CG ? "try -R=gmres without -M=ic, or -R=lu" : "try -R=lu";
     if (sp_matrix_is_triangular(a, true, unused) || sp_matrix_is_triangular(a, false, unused))
         advice = "the file holds one triangle: if it stands for both, its banner must say symmetric";
     else if (found)

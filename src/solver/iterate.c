@@ -1,94 +1,79 @@
 /* Rounds of a Krylov method. Each solves for a correction in the working precision, and is judged by the true
- * residual, in double precision and with A as it was given. */
+ * residual, both as it is and scaled by rows. */
 #include <float.h>
-#include <stdio.h>
 
 #include "base/scalar.h"
-#include "iterative/krylov.h"
-#include "solver/state.h"
+#include "solver/krylov_failure.h"
+#include "solver/krylov_residual.h"
 #include "solver/vector.h"
 
-enum { PIECES = 64, FEWEST_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };
+enum { FEWEST_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };
 
 static const double DEFAULT_TOLERANCE = 1e-10;
 static const double REACH_OF_SINGLE = 1e-4; /* what one round can be trusted to gain */
 
 typedef struct {
     sp_solver *solver;
-    const scalar *b;
-    scalar *x;
-    scalar *r, *passed; /* the latter is in the space's order, and may be the former if that is A's */
+    sp_column column;
+    scalar *passed; /* in the space's order; it is the column's r if that order is A's */
     double tolerance;
-    sp_idx column, columns;
-    double start; /* the relative residual with which the round began */
+    sp_idx index, columns;
+    sp_history *history;
+    sp_run run;
+
+    /* The state from which the next round begins. */
+    bool at_zero;         /* x is zero, and b stands for r */
+    sp_two_norms reached; /* the relative residuals */
+    double norm;          /* of the residual in the method's own system */
 } attempt;
 
-/* Neither overflows nor underflows, and is infinite if an entry is not a number. */
-static double norm_of(const scalar *v, int64_t count)
+static bool is_solved(const attempt *work)
 {
-    double norms[PIECES];
-#pragma omp parallel for if (count > SP_PARALLEL_MIN)
-    for (int piece = 0; piece < PIECES; piece++) {
-        int64_t begin = count * piece / PIECES;
-        int64_t end = count * (piece + 1) / PIECES;
-        double most = DBL_MIN;
-        double squares = 0;
-        for (int64_t i = begin; i < end; i++)
-            most = SP_MAX(most, scalar_abs1(v[i]));
-        for (int64_t i = begin; i < end; i++)
-            squares += scalar_abs2(v[i] * (1 / most));
-        norms[piece] = isnan(squares) ? INFINITY : most * sqrt(squares);
-    }
-    double norm = 0;
-    for (int piece = 0; piece < PIECES; piece++)
-        norm = hypot(norm, norms[piece]);
-    return norm;
+    return sp_worse(work->reached) <= work->tolerance;
 }
 
-/* A GPU that holds A itself multiplies in less time than the host takes to read it. */
-static double true_residual(const attempt *work)
+static double factor_at(const sp_iteration *iteration, int side, sp_idx i)
 {
-    const sp_matrix *a = work->solver->a;
-    const sp_iteration *iteration = &work->solver->iteration;
-    sp_space *space = iteration->space;
-    bool on_gpu = work->solver->report.backend == SP_BACKEND_GPU && iteration->a == a && !iteration->single;
-    if (on_gpu) {
-        space->ops->load(space, SP_VECTOR_X, work->x);
-        space->ops->multiply(space, SP_VECTOR_X, SP_VECTOR_R, NULL);
-        space->ops->store(space, SP_VECTOR_R, work->r);
-        on_gpu = !space->status;
-    }
-#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++)
-        work->r[i] = work->b[i] - (on_gpu ? work->r[i] : multiply_row(a, i, work->x).sum);
-    return norm_of(work->r, a->rows);
+    return iteration->rows.factor[side] ? iteration->rows.factor[side][i] : 1;
 }
 
-/* Corrects x for the residual r, whose norm is given. */
-static sp_ending run_round(const attempt *work, const scalar *r, double norm, sp_run *run)
+/* Takes the true residual, and unless it will do, makes it ready for a round. */
+static void assess(attempt *work)
 {
-    const sp_iteration *iteration = &work->solver->iteration;
-    const sp_idx *order = iteration->order;
-    sp_idx n = iteration->a->rows;
-    sp_space *space = run->space = iteration->space;
-    run->epsilon = iteration->single ? FLT_EPSILON : DBL_EPSILON;
-    run->target = fmax(run->target, iteration->single ? REACH_OF_SINGLE : DBL_EPSILON);
-#pragma omp parallel for if (n > SP_PARALLEL_MIN)
-    for (sp_idx p = 0; p < n; p++)
-        work->passed[p] = r[order ? order[p] : p] / norm;
-    space->ops->load(space, SP_VECTOR_R, work->passed);
-    sp_method method = work->solver->options.method;
-    sp_ending ending = (method == SP_METHOD_CG      ? sp_cg
-                        : method == SP_METHOD_GMRES ? sp_gmres
-                                                    : sp_bicgstab)(run);
-    space->ops->store(space, SP_VECTOR_X, work->passed);
-    bool from_zero = r == work->b; /* reading fresh pages before writing them would fault twice */
-#pragma omp parallel for if (n > SP_PARALLEL_MIN)
-    for (sp_idx p = 0; p < n; p++) {
-        scalar *x = &work->x[order ? order[p] : p];
-        *x = (from_zero ? 0 : *x) + work->passed[p] * (norm * iteration->scale);
-    }
-    return ending;
+    const sp_row_sizes *rows = &work->solver->iteration.rows;
+    const sp_column *column = &work->column;
+    work->at_zero = false;
+    work->reached = TYPED(sp_column_residual)(column);
+    if (is_solved(work))
+        return;
+    if (rows->weight)
+        TYPED(sp_column_drop_noise)(column);
+    work->norm = TYPED(sp_weighted_norm)(column->r, rows->factor[0], work->solver->a->rows);
+}
+
+static void begin_at_zero(attempt *work)
+{
+    const sp_row_sizes *rows = &work->solver->iteration.rows;
+    const sp_column *column = &work->column;
+    sp_idx n = work->solver->a->rows;
+    work->at_zero = true;
+    work->reached = (sp_two_norms){1, 1};
+    work->norm =
+        rows->factor[0] ? TYPED(sp_weighted_norm)(column->b, rows->factor[0], n) : column->size.plain;
+    if (rows->npinned == 0)
+        return;
+    memset(column->x, 0, (size_t)n * sizeof(scalar));
+    TYPED(sp_column_relax_pinned)(column);
+    assess(work);
+}
+
+static void begin_at_guess(attempt *work)
+{
+    assess(work);
+    if (is_solved(work) || work->solver->iteration.rows.npinned == 0)
+        return;
+    TYPED(sp_column_relax_pinned)(&work->column);
+    assess(work);
 }
 
 static int most_iterations(const sp_solver *solver)
@@ -103,95 +88,150 @@ static void watch(void *watcher, int iteration, double norm)
 {
     const attempt *work = watcher;
     sp_solver *solver = work->solver;
-    double residual = work->start * norm;
-    if (work->column == 0)
-        sp_history_add(&solver->iteration.history, iteration, residual);
+    double residual = sp_worse(work->reached) * norm;
+    sp_history_add(work->history, iteration, residual);
     double share = fmax(log(residual) / log(work->tolerance), (double)iteration / most_iterations(solver));
-    sp_progress_reach(solver->options.progress, (work->column + fmin(share, 1)) / work->columns);
+    sp_progress_reach(solver->options.progress, (work->index + fmin(share, 1)) / work->columns);
 }
 
-static sp_status explain(const attempt *work, sp_ending ending, const sp_run *run, double reached,
-                         sp_error *error)
+/* Measures the method's own residual as the true one will be. Overwrites r, which the method has by now. */
+static double shortfall(void *watcher)
 {
-    char state[128];
-    snprintf(state, sizeof state, "after %d iteration%s, at a relative residual of %.1e, above %.1e",
-             run->iterations, run->iterations == 1 ? "" : "s", reached, work->tolerance);
-    bool single = work->solver->iteration.single;
-    switch (ending) {
-    case SP_RUN_NOMEM:
-        return SP_NOMEM;
-    case SP_RUN_INDEFINITE_A:
-        return sp_fail(error, SP_NOT_DEFINITE,
-                       "A is not positive definite%s: CG met a direction without positive "
-                       "curvature; try -R=gmres or -R=ldl",
-                       single ? " in single precision" : "");
-    case SP_RUN_INDEFINITE_M:
-        return sp_fail(error, SP_NOT_DEFINITE,
-                       "the preconditioner is not positive definite, as CG needs; try -R=gmres");
-    case SP_RUN_EXHAUSTED:
-        return sp_fail(error, SP_NOT_CONVERGED,
-                       "not converged %s; try a larger -maxit, a stronger -M or -R=auto", state);
-    case SP_RUN_BROKE_DOWN:
-        return sp_fail(error, SP_BREAKDOWN, "breakdown %s; A may be singular, or try another -R or -M",
-                       state);
-    case SP_RUN_STAGNATED:
-        return sp_fail(error, SP_STAGNATION, "stagnation %s; try a larger -restart, a stronger -M or -R=auto",
-                       state);
-    default:
-        return sp_fail(error, SP_STAGNATION, "stagnation %s, which rounding errors do not allow; try %s",
-                       state, single ? "-precision=mixed" : "a larger -tol or -R=auto");
+    const attempt *work = watcher;
+    const sp_iteration *iteration = &work->solver->iteration;
+    iteration->space->ops->store(iteration->space, SP_VECTOR_R, work->passed);
+#pragma omp parallel for if (iteration->a->rows > SP_PARALLEL_MIN)
+    for (sp_idx p = 0; p < iteration->a->rows; p++) {
+        sp_idx i = iteration->order ? iteration->order[p] : p;
+        work->column.r[i] = work->passed[p] * work->norm / factor_at(iteration, 0, i);
     }
+    return sp_worse(TYPED(sp_column_relative)(&work->column)) / work->tolerance;
 }
 
-/* Rounds go on while each halves the residual. A mixed solve whose round does not starts again in double. */
+/* A later round aims at a digit or more, to get clear of the rounding errors that made it necessary. One that
+ * is needed only because the other norm lags needs no such margin. */
+static double target_for(const attempt *work, int round)
+{
+    double needed = work->tolerance / sp_worse(work->reached);
+    if (round == 0)
+        return needed;
+    return fmin(work->reached.plain, work->reached.scaled) <= work->tolerance ? needed / 2
+                                                                              : fmin(needed, 0.1);
+}
+
+/* Corrects x, and assesses the result. */
+static sp_ending run_round(attempt *work, int round)
+{
+    const sp_iteration *iteration = &work->solver->iteration;
+    const sp_idx *order = iteration->order;
+    const scalar *r = work->at_zero ? work->column.b : work->column.r;
+    sp_idx n = iteration->a->rows;
+    sp_method method = work->solver->options.method;
+    sp_run *run = &work->run;
+    watch(work, run->iterations, 1);
+    if (work->norm == 0)
+        return SP_RUN_CONVERGED;
+    sp_space *space = run->space = iteration->space;
+    run->preconditioned = work->solver->report.preconditioner != SP_M_NONE;
+    run->epsilon = iteration->single ? FLT_EPSILON : DBL_EPSILON;
+    run->reach = iteration->single ? REACH_OF_SINGLE : DBL_EPSILON;
+    run->target = fmax(target_for(work, round), run->reach);
+    run->shortfall = iteration->rows.weight && method != SP_METHOD_GMRES ? shortfall : NULL;
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+    for (sp_idx p = 0; p < n; p++) {
+        sp_idx i = order ? order[p] : p;
+        work->passed[p] = r[i] * factor_at(iteration, 0, i) / work->norm;
+    }
+    space->ops->load(space, SP_VECTOR_R, work->passed);
+    sp_ending ending = (method == SP_METHOD_CG      ? sp_cg
+                        : method == SP_METHOD_GMRES ? sp_gmres
+                                                    : sp_bicgstab)(run);
+    space->ops->store(space, SP_VECTOR_X, work->passed);
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+    for (sp_idx p = 0; p < n; p++) {
+        sp_idx i = order ? order[p] : p;
+        scalar step = work->passed[p] * (work->norm * iteration->scale) * factor_at(iteration, 1, i);
+        /* Reading fresh pages before writing them would fault twice. */
+        work->column.x[i] = (work->at_zero ? 0 : work->column.x[i]) + step;
+    }
+    TYPED(sp_column_relax_pinned)(&work->column);
+    assess(work);
+    return ending;
+}
+
+/* Rounds go on while each halves the residual. Returns the ending of the last. */
+static sp_ending run_rounds(attempt *work)
+{
+    sp_report *report = &work->solver->report;
+    sp_ending ending = SP_RUN_CONVERGED;
+    work->run.iterations = 0;
+    for (int round = 0; !is_solved(work); round++) {
+        double before = sp_worse(work->reached), norm = work->norm;
+        int spent = work->run.iterations;
+        ending = run_round(work, round);
+        report->iterations = SP_MAX(report->iterations, work->run.iterations);
+        report->refinement_steps = SP_MAX(report->refinement_steps, round);
+        bool may_go_on =
+            ending == SP_RUN_CONVERGED || ending == SP_RUN_BROKE_DOWN || ending == SP_RUN_STAGNATED;
+        bool halved = sp_worse(work->reached) < before / 2 || work->norm < norm / 2;
+        if (work->solver->iteration.space->status || !may_go_on || !halved || work->run.iterations == spent)
+            break;
+    }
+    return ending;
+}
+
+/* Heavy columns can make the rows that hold b look so heavy that no x in double precision meets the tolerance
+ * by rows. A row in which b is zero is then judged by its own terms. */
+static bool is_excused(const attempt *work)
+{
+    return work->reached.plain <= work->tolerance &&
+           sp_worse(TYPED(sp_column_excused)(&work->column, work->tolerance)) <= work->tolerance;
+}
+
+static sp_status explain(const attempt *work, sp_ending ending, sp_error *error)
+{
+    sp_solver *solver = work->solver;
+    sp_failure failure = {ending, work->run.iterations, work->tolerance, work->reached.plain,
+                          .scaled = work->reached.scaled};
+    if (!solver->iteration.auxiliary)
+        failure.range =
+            TYPED(sp_examine_range)(solver, work->column.b, work->tolerance, most_iterations(solver));
+    return sp_explain_failure(solver, &failure, error);
+}
+
+/* Where the rounds fail, they begin again in each further set-up that the iteration has. */
 static sp_status solve_column(attempt *work, sp_error *error)
 {
     sp_solver *solver = work->solver;
-    sp_report *report = &solver->report;
-    size_t bytes = (size_t)solver->a->rows * sizeof(scalar);
-    double size = norm_of(work->b, solver->a->rows);
-    if (size == 0) {
-        memset(work->x, 0, bytes);
+    TYPED(sp_column_measure)(&work->column);
+    if (work->column.size.plain == 0) {
+        memset(work->column.x, 0, (size_t)solver->a->rows * sizeof(scalar));
         return SP_OK;
     }
-    sp_run run = {.preconditioned = report->preconditioner != SP_M_NONE,
-                  .restart = solver->iteration.restart,
-                  .most_iterations = most_iterations(solver),
-                  .watch = watch,
-                  .watcher = work};
-    const scalar *r = solver->options.krylov.guess ? work->r : work->b;
-    double norm = r == work->b ? size : true_residual(work);
-    sp_status status = SP_OK;
-    for (int round = 0; !status && !(norm / size <= work->tolerance); round++, r = work->r) {
-        double before = norm;
-        int spent = run.iterations;
-        work->start = norm / size;
-        watch(work, spent, 1);
-        run.target = fmin(work->tolerance / (norm / size), round > 0 ? 0.1 : 1);
-        sp_ending ending = run_round(work, r, norm, &run);
-        norm = true_residual(work);
-        report->iterations = SP_MAX(report->iterations, run.iterations);
-        report->refinement_steps = SP_MAX(report->refinement_steps, round);
-        if (run.space->status) {
-            *error = run.space->error;
-            return run.space->status;
+    work->run = (sp_run){.restart = solver->iteration.restart,
+                         .most_iterations = most_iterations(solver),
+                         .watch = watch,
+                         .watcher = work};
+    for (bool keep_x = solver->options.krylov.guess;; keep_x = sp_worse(work->reached) < 1) {
+        (keep_x ? begin_at_guess : begin_at_zero)(work);
+        sp_ending ending = run_rounds(work);
+        if (solver->iteration.space->status) {
+            *error = solver->iteration.space->error;
+            return solver->iteration.space->status;
         }
-        bool may_go_on =
-            ending == SP_RUN_CONVERGED || ending == SP_RUN_BROKE_DOWN || ending == SP_RUN_STAGNATED;
-        if (norm / size <= work->tolerance || (may_go_on && norm < before / 2 && run.iterations > spent))
-            continue;
-        if (ending == SP_RUN_NOMEM || !solver->iteration.single || solver->options.precision != SP_MIXED)
-            return explain(work, ending, &run, norm / size, error);
-        if (!(norm < size)) {
-            memset(work->x, 0, bytes);
-            norm = true_residual(work);
-        }
-        sp_charge(solver, &report->time.solve);
-        status = sp_iteration_widen(solver, error);
-        run.iterations = 0;
+        if (ending == SP_RUN_NOMEM)
+            return SP_NOMEM;
+        if (is_solved(work) || is_excused(work))
+            break;
+        if (!sp_iteration_has_fallback(solver))
+            return explain(work, ending, error);
+        sp_charge(solver, &solver->report.time.solve);
+        sp_status status = sp_iteration_fall_back(solver, error);
+        if (status)
+            return status;
     }
-    report->backward_error = SP_MAX(report->backward_error, norm / size);
-    return status;
+    solver->report.backward_error = SP_MAX(solver->report.backward_error, work->reached.plain);
+    return SP_OK;
 }
 
 sp_status TYPED(sp_iterate)(sp_solver *solver, const sp_dense *b, const sp_dense *x, sp_error *error)
@@ -201,10 +241,19 @@ sp_status TYPED(sp_iterate)(sp_solver *solver, const sp_dense *b, const sp_dense
     scalar *scratch = sp_alloc(second + b->rows, sizeof *scratch);
     sp_status status = scratch ? SP_OK : SP_NOMEM;
     solver->report.iterations = SP_MAX(solver->report.iterations, 0);
-    for (sp_idx c = 0; !status && c < b->cols; c++)
-        status = solve_column(&(attempt){solver, column_at(b, c), column_at(x, c), scratch, scratch + second,
-                                         tolerance > 0 ? tolerance : DEFAULT_TOLERANCE, c, b->cols, 1},
-                              error);
+    for (sp_idx c = 0; !status && c < b->cols; c++) {
+        sp_history history = {0};
+        attempt work = {.solver = solver,
+                        .column = {solver, column_at(b, c), column_at(x, c), .r = scratch},
+                        .passed = scratch + second,
+                        .tolerance = tolerance > 0 ? tolerance : DEFAULT_TOLERANCE,
+                        .index = c,
+                        .columns = b->cols,
+                        .history = &history};
+        status = solve_column(&work, error);
+        if (c == 0 || status)
+            solver->iteration.history = history;
+    }
     sp_free(scratch);
     return status;
 }

@@ -1,13 +1,17 @@
 /* The solver's steps for the Krylov methods. Private to this folder. */
 #pragma once
+#include "solver/krylov_scale.h"
 #include "solver/solver.h"
 
-/* The methods work on a system of their own: A reordered, and scaled if its entries are far from 1. */
+/* The methods work on a system of their own: A reordered, equilibrated by the factors in `rows` if it is
+ * uneven, and multiplied by `scale`. */
 typedef struct {
     const sp_matrix *a; /* the operator itself, or `copy` */
     sp_matrix copy;
     sp_idx *order; /* the operator's row at each place; NULL if they have stayed */
-    double scale;  /* a power of two */
+    double scale;  /* a power of two; negative if that makes a definite A positive */
+    sp_row_sizes rows;
+    bool auxiliary; /* it serves the search for the cause of another solver's failure */
     sp_triangles m;
     sp_space *space;
     int restart;
@@ -17,6 +21,8 @@ typedef struct {
 
 void sp_iteration_free(sp_iteration *iteration); /* accepts a zeroed value */
 
+void sp_iteration_drop_space(sp_iteration *iteration);
+
 sp_status sp_iteration_analyse(sp_solver *solver, sp_error *error);
 sp_status sp_iteration_factor(sp_solver *solver, sp_error *error);
 
@@ -25,8 +31,12 @@ SP_TYPED(sp_status, sp_iterate, sp_solver *solver, const sp_dense *b, const sp_d
 
 /* What the above are made of. */
 
-/* Sets a, order, scale and m, and the report's ordering and preconditioner. */
+/* Sets a, order, scale, rows and m, and the report's ordering and preconditioner. */
 sp_status sp_iteration_arrange(sp_solver *solver, sp_error *error);
 
-/* Starts a mixed solve again in double precision. */
-sp_status sp_iteration_widen(sp_solver *solver, sp_error *error);
+/* Sets a, scale and m again, without equilibration. There must be no space. */
+sp_status sp_iteration_rearrange(sp_solver *solver, sp_error *error);
+
+/* The set-ups to try after a failure: double precision for a mixed solve, and then A's rows as given. */
+bool sp_iteration_has_fallback(const sp_solver *solver);
+sp_status sp_iteration_fall_back(sp_solver *solver, sp_error *error);

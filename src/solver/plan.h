@@ -22,7 +22,6 @@ typedef struct {
     bool keeps_maxima; /* as the scaling, rather than take the matching's */
     bool whole; /* QR sets no dense row aside, and LU no singleton */
     sp_engine *engine;
-    double largest_diagonal; /* only where A was required to be definite */
 } sp_recipe;
 
 /* The row or column of A to blame for SP_SINGULAR or SP_NOT_DEFINITE, which come without a message. */

@@ -4,9 +4,10 @@
 #include "iterative/krylov.h"
 #include "iterative/triangles.h"
 #include "solver/choose.h"
+#include "solver/krylov_failure.h"
 #include "solver/state.h"
 
-enum { DEFAULT_RESTART = 30, HOST_VECTORS = 3 };
+enum { DEFAULT_RESTART = 30, HOST_VECTORS = 4 };
 
 /* The GPU pays from this many entries in A, and in each level of an exact triangular solve. */
 enum { WORTH_A_GPU = 300000, WORTH_A_LEVEL = 2000 };
@@ -14,10 +15,17 @@ enum { WORTH_A_GPU = 300000, WORTH_A_LEVEL = 2000 };
 /* The diagonal is raised by this fraction of itself, doubled until every pivot is positive (Manteuffel). */
 static const double FIRST_SHIFT = 1e-3, LAST_SHIFT = 1e3;
 
-void sp_iteration_free(sp_iteration *iteration)
+void sp_iteration_drop_space(sp_iteration *iteration)
 {
     if (iteration->space)
         iteration->space->ops->destroy(iteration->space);
+    iteration->space = NULL;
+}
+
+void sp_iteration_free(sp_iteration *iteration)
+{
+    sp_iteration_drop_space(iteration);
+    sp_row_sizes_free(&iteration->rows);
     sp_triangles_free(&iteration->m);
     sp_matrix_free(&iteration->copy);
     sp_free(iteration->order);
@@ -54,9 +62,7 @@ static sp_status create_space(sp_solver *solver, sp_error *error)
     sp_iteration *iteration = &solver->iteration;
     sp_report *report = &solver->report;
     const sp_matrix *a = iteration->a;
-    if (iteration->space)
-        iteration->space->ops->destroy(iteration->space);
-    iteration->space = NULL;
+    sp_iteration_drop_space(iteration);
     sp_space_request request = {a, &iteration->m, vectors_needed(solver), iteration->single,
                                 solver->options.krylov.format};
     if (report->backend == SP_BACKEND_GPU) {
@@ -121,11 +127,24 @@ static sp_status blame_pivot(const sp_solver *solver, sp_idx place, bool definit
             error, SP_ZERO_PIVOT,
             "a given factor has a zero on its diagonal in row %lld; a unit diagonal must be stored too", row);
     if (definite)
-        return sp_fail(error, SP_NOT_DEFINITE,
-                       "the preconditioner's pivot in row %lld is not positive; try -R=ldl", row);
+        return sp_fail(error, SP_NOT_DEFINITE, "the preconditioner's pivot in row %lld is not %s; try -R=ldl",
+                       row, solver->iteration.scale < 0 ? "negative" : "positive");
+    if (SP_FOR_FIELD(solver->a->field, sp_columns_sum_to_zero)(solver->a))
+        return sp_fail(
+            error, SP_ZERO_PIVOT,
+            "the preconditioner has a zero pivot in row %lld, and A is singular; try -R=qr, or -M=none "
+            "if b is in its range",
+            row);
+    bool on_diagonal = solver->iteration.m.construction == SP_SPLITTING; /* which no order or fill changes */
     return sp_fail(
         error, SP_ZERO_PIVOT,
-        "the preconditioner has a zero pivot in row %lld; try another -P, more -fill, -M=none or -R=lu", row);
+        "the preconditioner has a zero pivot in row %lld; try %s-M=none or -R=lu, or -R=qr if A is singular",
+        row, on_diagonal ? "" : "another -P, more -fill, ");
+}
+
+static bool may_widen(const sp_solver *solver)
+{
+    return solver->iteration.single && solver->options.precision == SP_MIXED;
 }
 
 static sp_status factor(sp_solver *solver, sp_error *error)
@@ -148,8 +167,8 @@ static sp_status factor(sp_solver *solver, sp_error *error)
     }
     if (failed < 0)
         return SP_OK;
-    if (solver->iteration.single && solver->options.precision == SP_MIXED)
-        return sp_iteration_widen(solver, error);
+    if (may_widen(solver))
+        return sp_iteration_fall_back(solver, error);
     if (solver->options.krylov.preconditioner != SP_M_AUTO || kind != SP_M_ILU)
         return blame_pivot(solver, failed, definite, error);
     report->preconditioner = SP_M_NONE;
@@ -166,10 +185,25 @@ sp_status sp_iteration_factor(sp_solver *solver, sp_error *error)
     return status;
 }
 
-sp_status sp_iteration_widen(sp_solver *solver, sp_error *error)
+/* Scaling the rows changes the norm that GMRES and BiCGStab go by, for the worse if it was the columns that
+ * were uneven. A symmetric scaling has no such side to mistake. */
+bool sp_iteration_has_fallback(const sp_solver *solver)
 {
-    solver->iteration.single = false;
-    solver->report.precision = SP_DOUBLE;
-    sp_status status = create_space(solver, error);
+    const sp_row_sizes *rows = &solver->iteration.rows;
+    return may_widen(solver) || (rows->factor[0] && !rows->factor[1]);
+}
+
+sp_status sp_iteration_fall_back(sp_solver *solver, sp_error *error)
+{
+    sp_status status = SP_OK;
+    sp_iteration_drop_space(&solver->iteration);
+    if (may_widen(solver)) {
+        solver->iteration.single = false;
+        solver->report.precision = SP_DOUBLE;
+    } else {
+        status = sp_iteration_rearrange(solver, error);
+    }
+    if (!status)
+        status = create_space(solver, error);
     return status ? status : sp_iteration_factor(solver, error);
 }

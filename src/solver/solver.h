@@ -52,7 +52,7 @@ typedef struct {
     sp_preconditioner preconditioner;
     const sp_matrix *lower, *upper; /* M = L U, or L L^H, for A as given; needs SP_M_AUTO and no ordering */
     int fill, sweeps;
-    double tolerance; /* on |b - A x| / |b| in the 2-norm */
+    double tolerance; /* on |b - A x| / |b| in the 2-norm, plain and scaled by rows */
     int most_iterations, restart;
     const sp_dense *guess; /* with the shape of X, in either field */
     sp_format format;
@@ -152,5 +152,6 @@ sp_status sp_usual_method(const sp_matrix *a, sp_method *method);
 sp_status sp_solver_sketch_reordered(const sp_solver *solver, sp_sketch *out);
 sp_status sp_solver_sketch_factor(const sp_solver *solver, sp_sketch *out);
 
-/* After a Krylov solve: the relative residuals of B's first column, by the method's own recurrence. */
+/* After a Krylov solve, even a failed one: the relative residuals, by the method's own recurrence, of B's
+ * first column or of the one that failed. */
 const sp_history *sp_solver_history(const sp_solver *solver);

@@ -65,12 +65,79 @@ load common
     record '.status == "stagnation"'
 }
 
-@test "an inconsistent singular system does not exit 0" {
-    matrix 'coordinate real symmetric' '2 2 3' '1 1 1' '2 1 -1' '2 2 1' >a.mtx
+# chain ROWS END SIGN: SIGN times the Laplacian of a chain, with END on the diagonal of its first and last rows.
+chain() {
+    matrix 'coordinate real symmetric' "$1 $1 $((2 * $1 - 1))"
+    awk -v n="$1" -v end="$2" -v sign="$3" 'BEGIN {
+        for (i = 1; i <= n; i++) printf "%d %d %.17g\n", i, i, sign * (i == 1 || i == n ? end : 2)
+        for (i = 2; i <= n; i++) print i, i - 1, -sign
+    }'
+}
+
+@test "boundary values set by a penalty reach the interior" {
+    chain 9 1e30 1 >a.mtx
+    matrix 'coordinate real general' '9 1 2' '1 1 1e30' '9 1 9e30' >b.mtx
+    matrix 'array real general' '9 1' {1..9} >wanted.mtx
     for method in cg gmres bicgstab; do
-        run --separate-stderr spsolve -R=$method a.mtx
-        ((status == 4 || status == 6))
+        for kind in none jacobi auto; do
+            exits 0 -R=$method -M=$kind -tol=1e-12 -rhs=b.mtx -out=x.mtx a.mtx
+            same_solution x.mtx wanted.mtx
+        done
     done
+    exits 6 -R=cg -M=none -maxit=1 -rhs=b.mtx a.mtx
+    says 'row-scaled relative residual'
+}
+
+@test "cg and ic solve a negative definite system, and chol names it" {
+    chain 9 2 -1 >a.mtx
+    spsolve -quiet -R=ldl -out=wanted.mtx a.mtx
+    for method in cg gmres; do
+        exits 0 -R=$method -M=ic -out=x.mtx a.mtx
+        same_solution x.mtx wanted.mtx
+    done
+    exits 4 -R=chol a.mtx
+    says 'negative definite; try -R=ldl'
+    chain 9 0.5 -1 >indefinite.mtx
+    exits 4 -R=cg -M=none indefinite.mtx
+    says 'neither positive nor negative definite'
+}
+
+@test "an inconsistent singular system is named, and the advice works" {
+    chain 9 1 1 >a.mtx
+    matrix 'coordinate real general' '9 1 2' '1 1 1' '9 1 -0.99' >b.mtx
+    for method in cg gmres bicgstab; do
+        exits 4 -R=$method -json -rhs=b.mtx a.mtx
+        record '.status == "singular"'
+        says 'b is inconsistent.*at least 2\.4e-03.*-R=qr'
+    done
+    exits 4 -R=gmres -M=ilu -rhs=b.mtx a.mtx
+    says 'A is singular; try -R=qr'
+    exits 0 -R=qr -rhs=b.mtx a.mtx
+}
+
+@test "a consistent singular system is solved, and never called inconsistent" {
+    chain 9 1 1 >a.mtx
+    matrix 'coordinate real general' '9 1 2' '1 1 1' '9 1 -1' >b.mtx
+    exits 0 -R=cg -rhs=b.mtx a.mtx
+    exits 6 -R=cg -M=none -maxit=1 -rhs=b.mtx a.mtx
+    says 'not converged.*A is singular: try -R=qr, or a larger -maxit'
+    matrix 'coordinate real general' '9 1 3' '1 1 0.1' '2 1 0.2' '9 1 -0.3' >b.mtx
+    exits 6 -R=cg -tol=1e-30 -rhs=b.mtx a.mtx
+}
+
+@test "dust without a mirror is symmetric to every method" {
+    local entries=('1 1 4' '2 2 4' '3 3 4' '4 4 4' '1 2 -1' '2 1 -1' '3 4 -1' '4 3 -1' '1 4 3e-16')
+    matrix 'coordinate real general' '4 4 10' "${entries[@]}" '3 2 -2e-16' >a.mtx
+    spsolve -quiet -R=lu -out=wanted.mtx a.mtx
+    for method in chol ldl cg; do
+        for ordering in none symrcm symamd nd; do
+            exits 0 -R=$method -P=$ordering -out=x.mtx a.mtx
+            same_solution x.mtx wanted.mtx
+        done
+    done
+    matrix 'coordinate real general' '4 4 11' "${entries[@]}" '3 2 1e-6' '3 3 1e30' >a.mtx
+    exits 4 -R=cg a.mtx
+    says 'not symmetric: row 3, column 2'
 }
 
 @test "cg refuses what is not symmetric or not definite" {

@@ -224,6 +224,247 @@ static void the_users_exact_factors_take_one_iteration(void **state)
     assert_expectations_held();
 }
 
+enum { SIDE = 12, NODES = SIDE * SIDE };
+
+static bool is_boundary(sp_idx i)
+{
+    return i < SIDE || i >= NODES - SIDE || i % SIDE == 0 || i % SIDE == SIDE - 1;
+}
+
+/* A grid of random conductances without a ground: singular, with the constants for its null space. */
+static table floating_grid(void)
+{
+    table a = table_zeros(NODES, NODES);
+    for (sp_idx i = 0; i < NODES; i++)
+        for (sp_idx j = i + 1; j < NODES; j++)
+            if (j == i + SIDE || (j == i + 1 && j % SIDE > 0)) {
+                double conductance = 1 + random_fraction();
+                *cell(a, i, j) = *cell(a, j, i) = -conductance;
+                *cell(a, i, i) += conductance;
+                *cell(a, j, j) += conductance;
+            }
+    return a;
+}
+
+/* Multiplies A's rows by `row` and its columns by the conjugates of `col`. Either may be NULL. */
+static void change_units(table a, const double complex *row, const double complex *col)
+{
+    for (sp_idx j = 0; j < a.cols; j++)
+        for (sp_idx i = 0; i < a.rows; i++)
+            *cell(a, i, j) *= (row ? row[i] : 1) * (col ? conj(col[j]) : 1);
+}
+
+/* Solves for the b that has the given x, and expects each entry of x, times its unit, to 1e-7. */
+static int expect_recovered(table a, table x, const double complex *unit, sp_field field, sp_options options)
+{
+    table image = table_product(a, x);
+    table given = options.operation ? table_transpose(a, options.operation == SP_ADJOINT) : table_copy(a);
+    sp_matrix sparse = table_to_sparse(given, field);
+    sp_dense b = table_to_dense(image, field);
+    trial t = {&sparse, &b, .options = options};
+    run_trial(&t);
+    if (expect(&t, t.status == SP_OK, "M %d: %s", options.krylov.preconditioner, t.error.message)) {
+        table found = table_from_dense(&t.x);
+        double error = 0;
+        for (int k = 0; k < x.rows * x.cols; k++)
+            error = fmax(error, cabs((found.value[k] - x.value[k]) * (unit ? unit[k % x.rows] : 1)));
+        expect(&t, error < 1e-7, "M %d: x is wrong by %g", options.krylov.preconditioner, error);
+        table_free(found);
+    }
+    sp_dense_free(&t.x);
+    sp_dense_free(&b);
+    sp_matrix_free(&sparse);
+    table_free(image);
+    table_free(given);
+    return t.report.iterations;
+}
+
+/* The second column is zero on the boundary, but for what the penalty lets through. */
+static table penalised_solution(double penalty, sp_field field)
+{
+    table x = table_zeros(NODES, 2);
+    for (sp_idx i = 0; i < NODES; i++) {
+        *cell(x, i, 0) = random_value(field);
+        *cell(x, i, 1) = random_value(field) / (is_boundary(i) ? penalty : 1);
+    }
+    return x;
+}
+
+/* Signs, fields, operations, orderings, precisions and first guesses take turns. */
+static void boundary_values_set_by_a_penalty(void **state)
+{
+    (void)state;
+    const double penalties[] = {1e4, 1e8, 1e16, 1e30, 1e100};
+    for (int turn = 0; turn < seed_count(15); turn++)
+        for (int method = SP_METHOD_CG; method <= SP_METHOD_BICGSTAB; method++)
+            for (int kind = SP_M_NONE; kind < SP_M_GIVEN; kind++) {
+                seed_random(turn);
+                sp_field field = turn % 2;
+                table a = floating_grid(), x = penalised_solution(penalties[turn % 5], field);
+                for (sp_idx i = 0; i < NODES; i++)
+                    *cell(a, i, i) += is_boundary(i) ? penalties[turn % 5] : 0;
+                for (int k = 0; turn % 4 == 3 && k < NODES * NODES; k++)
+                    a.value[k] = -a.value[k];
+                if (method != SP_METHOD_CG && kind != SP_M_IC && turn % 3)
+                    *cell(a, SIDE + 1, SIDE + 2) /= 2;
+                sp_dense guess = random_dense(NODES, 2, field);
+                sp_options options = {method, (turn + kind) % ordering_count(), turn / 2 % 3,
+                                      .precision = turn % 3,
+                                      .krylov = {kind, .guess = (turn + kind) % 4 ? NULL : &guess}};
+                expect_recovered(a, x, NULL, field, options);
+                sp_dense_free(&guess);
+                table_free(a);
+                table_free(x);
+            }
+    assert_expectations_held();
+}
+
+static void rows_and_unknowns_in_different_units(void **state)
+{
+    (void)state;
+    for (int turn = 0; turn < seed_count(12); turn++)
+        for (int method = SP_METHOD_CG; method <= SP_METHOD_BICGSTAB; method++) {
+            seed_random(turn);
+            sp_field field = turn % 2;
+            bool both_sides = method == SP_METHOD_CG || turn / 6 % 2;
+            table a = floating_grid(), x = table_zeros(NODES, 1);
+            double complex unit[NODES];
+            for (sp_idx i = 0; i < NODES; i++) {
+                unit[i] = pow(10, turn % 4 < 2 ? random_between(-10, 10) : 10 * (3 * i / NODES - 1));
+                *cell(a, i, i) += is_boundary(i);
+                *cell(x, i, 0) = random_value(field) / (both_sides ? unit[i] : 1);
+            }
+            change_units(a, unit, both_sides ? unit : NULL);
+            sp_options options = {method, .precision = turn % 3,
+                                  .krylov = {.preconditioner = turn / 3 % 2 ? SP_M_NONE : SP_M_AUTO}};
+            expect_recovered(a, x, both_sides ? unit : NULL, field, options);
+            table_free(a);
+            table_free(x);
+        }
+    assert_expectations_held();
+}
+
+/* All of b lies in rows that only look heavy, so no x in double precision meets the tolerance by rows. */
+static void heavy_columns_do_not_lose_a_system(void **state)
+{
+    (void)state;
+    seed_random(0);
+    table a = floating_grid();
+    double complex unit[NODES];
+    sp_dense b = {0};
+    assert_int_equal(sp_dense_zeros(NODES, 1, SP_REAL, &b), SP_OK);
+    for (sp_idx i = 0; i < NODES; i++) {
+        unit[i] = i < NODES / 2 ? 1e12 : 1;
+        *cell(a, i, i) += is_boundary(i);
+        ((double *)b.value)[i] = i < NODES / 2;
+    }
+    change_units(a, NULL, unit);
+    sp_matrix sparse = table_to_sparse(a, SP_REAL);
+    expect_solved((trial){&sparse, &b, .options = {.method = SP_METHOD_GMRES}});
+    expect_solved((trial){&sparse, &b, .options = {.method = SP_METHOD_BICGSTAB}});
+    sp_matrix_free(&sparse);
+    sp_dense_free(&b);
+    table_free(a);
+    assert_expectations_held();
+}
+
+/* A has pivots of 1e30, which lie in U or are shared between L and L^H. Every other L U is negative. */
+static void the_users_factors_are_equilibrated_with_a(void **state)
+{
+    (void)state;
+    for (int turn = 0; turn < 12; turn++) {
+        seed_random(turn);
+        sp_field field = turn % 2;
+        bool both = turn / 6;
+        table l = random_triangle(field), u = table_transpose(l, true), x = table_zeros(ORDER, 1);
+        double complex root[ORDER], inverse[ORDER], pivot[ORDER];
+        for (sp_idx i = 0; i < ORDER; i++) {
+            root[i] = i % 4 ? 1 : 1e15;
+            inverse[i] = 1 / root[i];
+            pivot[i] = turn % 4 < 2 ? root[i] : -root[i];
+            *cell(x, i, 0) = random_value(field) / root[i];
+        }
+        change_units(l, root, both ? inverse : NULL);
+        change_units(u, both ? pivot : NULL, root);
+        table a = table_product(l, u);
+        sp_matrix lower = table_to_sparse(l, field), upper = table_to_sparse(u, field);
+        sp_options options = {SP_METHOD_CG + turn % 3, .precision = turn / 3 % 2,
+                              .krylov = {.lower = &lower, both ? &upper : NULL}};
+        assert_in_range(expect_recovered(a, x, root, field, options), 1, options.precision ? 3 : 1);
+        for (table *each = (table[]){l, u, x, a, {0}}; each->value; each++)
+            table_free(*each);
+        sp_matrix_free(&lower);
+        sp_matrix_free(&upper);
+    }
+    assert_expectations_held();
+}
+
+static sp_status status_with_a_lone_source(table a, sp_field field, sp_options options)
+{
+    table source = table_zeros(NODES, 1);
+    *cell(source, SIDE + 1, 0) = 1;
+    sp_matrix sparse = table_to_sparse(a, field);
+    sp_dense b = table_to_dense(source, field);
+    trial t = {&sparse, &b, .options = options};
+    run_trial(&t);
+    sp_dense_free(&t.x);
+    sp_dense_free(&b);
+    sp_matrix_free(&sparse);
+    table_free(source);
+    return t.status;
+}
+
+/* The null vector is constant only in the first two turns of each eight. */
+static void only_an_inconsistent_system_is_called_singular(void **state)
+{
+    (void)state;
+    for (int turn = 0; turn < seed_count(8); turn++)
+        for (int method = SP_METHOD_CG; method <= SP_METHOD_BICGSTAB; method++) {
+            seed_random(turn);
+            sp_field field = turn % 2;
+            table a = floating_grid();
+            double complex unit[NODES];
+            for (sp_idx i = 0; i < NODES; i++)
+                unit[i] = turn % 8 < 2 ? 1 : random_value(field);
+            change_units(a, unit, method == SP_METHOD_CG || turn % 8 < 5 ? unit : NULL);
+            sp_options options = {method, .precision = turn % 3,
+                                  .krylov = {.preconditioner = turn % 3 ? SP_M_AUTO : SP_M_NONE}};
+            assert_int_equal(status_with_a_lone_source(a, field, options), SP_SINGULAR);
+            *cell(a, 0, 0) *= 1 + 1e-9; /* a leak, which makes A regular but too hard for the tolerance */
+            sp_status status = status_with_a_lone_source(a, field, options);
+            assert_true(status != SP_SINGULAR && status != SP_OK);
+            table_free(a);
+        }
+}
+
+/* The first column is zero, and has no history of its own. */
+static void a_failed_run_keeps_its_history(void **state)
+{
+    (void)state;
+    seed_random(0);
+    table a = floating_grid(), sources = table_zeros(NODES, 2);
+    *cell(sources, 0, 1) = 1;
+    sp_matrix sparse = table_to_sparse(a, SP_REAL);
+    sp_dense b = table_to_dense(sources, SP_REAL), x = {0};
+    for (int method = SP_METHOD_CG; method <= SP_METHOD_BICGSTAB; method++) {
+        sp_solver *solver =
+            sp_solver_create(&sparse, &(sp_options){method, .krylov = {.most_iterations = 7}});
+        sp_error error = {0};
+        assert_int_equal(sp_solver_analyse(solver, &error), SP_OK);
+        assert_int_equal(sp_solver_factor(solver, &error), SP_OK);
+        assert_int_equal(sp_solver_solve(solver, &b, &x, &error), SP_SINGULAR);
+        const sp_history *history = sp_solver_history(solver);
+        assert_int_equal(history->count, 8);
+        for (int k = 0; k < history->count; k++)
+            assert_true(history->point[k].iteration == k && isfinite(history->point[k].residual));
+        sp_solver_free(solver);
+    }
+    sp_matrix_free(&sparse);
+    sp_dense_free(&b);
+    table_free(a);
+    table_free(sources);
+}
+
 /* Wide enough for the triangles to be solved level by level on seven threads. */
 static void same_bits_for_any_number_of_threads(void **state)
 {
@@ -231,10 +472,13 @@ static void same_bits_for_any_number_of_threads(void **state)
     for (int turn = 0; turn < 3; turn++) {
         seed_random(turn);
         sp_matrix a = grid_matrix((sp_idx[]){44, 44, 44}, SP_METHOD_CHOL, turn % 2);
+        for (sp_idx i = 0; turn > 0 && i < a.rows; i += 50) /* a penalty */
+            ((double *)a.value)[sp_matrix_find(&a, i, i) * (a.field == SP_COMPLEX ? 2 : 1)] = 1e30;
         sp_dense b = random_dense(a.rows, 1, a.field);
-        trial t = {&a, &b,
-                   .options = {SP_METHOD_CG + turn,
-                               .krylov = {turn == 2 ? SP_M_PARILU : SP_M_ILU, .tolerance = 1e-3}}};
+        trial t = {
+            &a, &b,
+            .options = {SP_METHOD_CG + turn,
+                        .krylov = {.preconditioner = turn == 2 ? SP_M_PARILU : SP_M_ILU, .tolerance = 1e-3}}};
         run_trial(&t);
         assert_int_equal(t.status, SP_OK);
         expect_same_bits(&t);
@@ -252,6 +496,12 @@ int main(void)
         cmocka_unit_test(incomplete_factors_reproduce_a_on_their_pattern),
         cmocka_unit_test(enough_fill_gives_the_exact_factors),
         cmocka_unit_test(the_users_exact_factors_take_one_iteration),
+        cmocka_unit_test(boundary_values_set_by_a_penalty),
+        cmocka_unit_test(rows_and_unknowns_in_different_units),
+        cmocka_unit_test(heavy_columns_do_not_lose_a_system),
+        cmocka_unit_test(the_users_factors_are_equilibrated_with_a),
+        cmocka_unit_test(only_an_inconsistent_system_is_called_singular),
+        cmocka_unit_test(a_failed_run_keeps_its_history),
         cmocka_unit_test(same_bits_for_any_number_of_threads),
     };
     return cmocka_run_group_tests(tests, start_trials, end_trials);
