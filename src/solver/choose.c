@@ -71,8 +71,7 @@ static sp_status require_definite_diagonal(const sp_matrix *a, const sp_options 
     return cg ? SP_OK
               : sp_fail(error, SP_NOT_DEFINITE,
                         "A is not positive definite: its whole diagonal is negative, so it may be negative "
-                        "definite; "
-                        "try -R=ldl, or %s if it is singular",
+                        "definite; try -R=ldl, or %s if it is singular",
                         qr_command(options));
 }
 

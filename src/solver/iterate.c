@@ -20,6 +20,8 @@ typedef struct {
     sp_idx index, columns;
     sp_history *history;
     sp_run run;
+    sp_ending ending; /* of the last round */
+    bool failed;
 
     /* The state from which the next round begins. */
     bool at_zero;         /* x is zero, and b stands for r */
@@ -188,10 +190,10 @@ static bool is_excused(const attempt *work)
            sp_worse(TYPED(sp_column_excused)(&work->column, work->tolerance)) <= work->tolerance;
 }
 
-static sp_status explain(const attempt *work, sp_ending ending, sp_error *error)
+static sp_status explain(const attempt *work, sp_error *error)
 {
     sp_solver *solver = work->solver;
-    sp_failure failure = {ending, work->run.iterations, work->tolerance, work->reached.plain,
+    sp_failure failure = {work->ending, work->run.iterations, work->tolerance, work->reached.plain,
                           .scaled = work->reached.scaled};
     if (!solver->iteration.auxiliary)
         failure.range =
@@ -199,7 +201,8 @@ static sp_status explain(const attempt *work, sp_ending ending, sp_error *error)
     return sp_explain_failure(solver, &failure, error);
 }
 
-/* Where the rounds fail, they begin again in each further set-up that the iteration has. */
+/* Where the rounds fail, they begin again in each further set-up that the iteration has. If the last fails
+ * too, that sets `failed` and is no error. */
 static sp_status solve_column(attempt *work, sp_error *error)
 {
     sp_solver *solver = work->solver;
@@ -214,23 +217,25 @@ static sp_status solve_column(attempt *work, sp_error *error)
                          .watcher = work};
     for (bool keep_x = solver->options.krylov.guess;; keep_x = sp_worse(work->reached) < 1) {
         (keep_x ? begin_at_guess : begin_at_zero)(work);
-        sp_ending ending = run_rounds(work);
+        work->ending = run_rounds(work);
         if (solver->iteration.space->status) {
             *error = solver->iteration.space->error;
             return solver->iteration.space->status;
         }
-        if (ending == SP_RUN_NOMEM)
+        if (work->ending == SP_RUN_NOMEM)
             return SP_NOMEM;
-        if (is_solved(work) || is_excused(work))
+        work->failed = !is_solved(work) && !is_excused(work);
+        if (!work->failed || !sp_iteration_has_fallback(solver))
             break;
-        if (!sp_iteration_has_fallback(solver))
-            return explain(work, ending, error);
         sp_charge(solver, &solver->report.time.solve);
         sp_status status = sp_iteration_fall_back(solver, error);
         if (status)
             return status;
     }
-    solver->report.backward_error = SP_MAX(solver->report.backward_error, work->reached.plain);
+    bool overflowed = !isfinite(work->reached.plain);
+    if (overflowed)
+        memset(work->column.x, 0, (size_t)solver->a->rows * sizeof(scalar));
+    solver->report.backward_error = fmax(solver->report.backward_error, overflowed ? 1 : work->reached.plain);
     return SP_OK;
 }
 
@@ -241,7 +246,8 @@ sp_status TYPED(sp_iterate)(sp_solver *solver, const sp_dense *b, const sp_dense
     scalar *scratch = sp_alloc(second + b->rows, sizeof *scratch);
     sp_status status = scratch ? SP_OK : SP_NOMEM;
     solver->report.iterations = SP_MAX(solver->report.iterations, 0);
-    for (sp_idx c = 0; !status && c < b->cols; c++) {
+    attempt first_failure = {0};
+    for (sp_idx c = 0; !status && c < b->cols && (solver->options.force || !first_failure.failed); c++) {
         sp_history history = {0};
         attempt work = {.solver = solver,
                         .column = {solver, column_at(b, c), column_at(x, c), .r = scratch},
@@ -251,9 +257,14 @@ sp_status TYPED(sp_iterate)(sp_solver *solver, const sp_dense *b, const sp_dense
                         .columns = b->cols,
                         .history = &history};
         status = solve_column(&work, error);
-        if (c == 0 || status)
+        bool is_first_failure = work.failed && !first_failure.failed;
+        if (is_first_failure)
+            first_failure = work;
+        if (c == 0 || is_first_failure)
             solver->iteration.history = history;
     }
     sp_free(scratch);
-    return status;
+    solver->report.has_x = !status && (solver->options.force || !first_failure.failed);
+    /* Last, as the search for the cause gives up the space. */
+    return status || !first_failure.failed ? status : explain(&first_failure, error);
 }

@@ -26,7 +26,8 @@ void sp_iteration_drop_space(sp_iteration *iteration);
 sp_status sp_iteration_analyse(sp_solver *solver, sp_error *error);
 sp_status sp_iteration_factor(sp_solver *solver, sp_error *error);
 
-/* B and X are in A's field, and X holds the first guess. */
+/* B and X are in A's field, and X holds the first guess. Under `force` every column gets its turn though one
+ * has failed, and the report's `has_x` tells whether X holds their last iterates. */
 SP_TYPED(sp_status, sp_iterate, sp_solver *solver, const sp_dense *b, const sp_dense *x, sp_error *error);
 
 /* What the above are made of. */

@@ -18,9 +18,8 @@ enum { MOST_PASSES = 5 }; /* two that gain half the digits each, and three for t
 static const double NULL_VECTOR = SP_SYMMETRY_TOLERANCE;
 
 static const double REACH_OF_A_PASS = 1e-8;
-static const double FOUND_TO =
-    1e-7; /* the error of a y that was searched for, if A's range has a condition of 1e8 */
-static const double GONE = 1e-6; /* a random vector has more than this along any one of 2^31 directions */
+static const double FOUND_TO = 1e-7; /* the error of such a y, if A's range has a condition of 1e8 */
+static const double GONE = 1e-6;     /* a random vector has more than this along any one of 2^31 directions */
 static const double NEGLIGIBLE = 1e-11; /* what is left of y in the regular parts of a reducible A */
 
 typedef struct {

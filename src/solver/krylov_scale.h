@@ -6,8 +6,7 @@
 typedef struct {
     double largest; /* entry of A */
     double spread;  /* the largest entry of the heaviest row over that of the lightest; empty rows aside */
-    double
-        *weight; /* 1 over each row's largest entry, for the row-scaled residual; NULL if the spread is 1 */
+    double *weight; /* 1 over each row's largest entry; NULL if the spread is 1 */
 
     /* Rows whose diagonal entry all but fixes their unknown, as a penalty does. Only in an uneven A. */
     sp_idx *pinned, npinned;

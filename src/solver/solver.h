@@ -3,7 +3,8 @@
  *     sp_solver_create, sp_solver_analyse, sp_solver_factor, sp_solver_solve (any number of times)
  *
  * Work runs on the caller's OpenMP thread count, which never changes a bit of X. Nothing is printed. After
- * a failed step only sp_solver_report and sp_solver_free may be called. */
+ * a failed step only sp_solver_report and sp_solver_free may be called; after a failed Krylov solve, also
+ * sp_solver_history and sp_solver_sketch_reordered. */
 #pragma once
 #include <math.h>
 
@@ -153,5 +154,5 @@ sp_status sp_solver_sketch_reordered(const sp_solver *solver, sp_sketch *out);
 sp_status sp_solver_sketch_factor(const sp_solver *solver, sp_sketch *out);
 
 /* After a Krylov solve, even a failed one: the relative residuals, by the method's own recurrence, of B's
- * first column or of the one that failed. */
+ * first column or of the first that failed. It has no points if no iteration began. */
 const sp_history *sp_solver_history(const sp_solver *solver);

@@ -465,6 +465,43 @@ static void a_failed_run_keeps_its_history(void **state)
     table_free(sources);
 }
 
+/* The first column of B has no solution and the second has. A complex B is solved in its real parts. */
+static void force_hands_over_every_column_of_a_failed_run(void **state)
+{
+    (void)state;
+    for (int turn = 0; turn < 12; turn++) {
+        seed_random(turn);
+        bool force = turn / 6;
+        table a = floating_grid(), sources = table_zeros(NODES, 2);
+        *cell(sources, 0, 0) = *cell(sources, 0, 1) = 1 + turn % 2 * I;
+        *cell(sources, NODES - 1, 1) = -*cell(sources, 0, 1);
+        sp_matrix sparse = table_to_sparse(a, SP_REAL);
+        sp_dense b = table_to_dense(sources, turn % 2), x = {0};
+        sp_solver *solver = sp_solver_create(&sparse, &(sp_options){SP_METHOD_CG + turn % 3, .force = force});
+        sp_error error = {0};
+        assert_int_equal(sp_solver_analyse(solver, &error), SP_OK);
+        assert_int_equal(sp_solver_factor(solver, &error), SP_OK);
+        assert_int_equal(sp_solver_solve(solver, &b, &x, &error), SP_SINGULAR);
+        assert_true(sp_solver_report(solver)->has_x == force && (x.value != NULL) == force);
+        if (force) {
+            table found = table_from_dense(&x), image = table_product(a, found);
+            for (sp_idx i = 0; i < NODES; i++) {
+                assert_true(isfinite(cabs(*cell(found, i, 0))));
+                assert_true(cabs(*cell(image, i, 1) - *cell(sources, i, 1)) < 1e-9);
+            }
+            assert_true(sp_solver_report(solver)->backward_error > 1e-2);
+            table_free(found);
+            table_free(image);
+        }
+        sp_solver_free(solver);
+        sp_matrix_free(&sparse);
+        sp_dense_free(&b);
+        sp_dense_free(&x);
+        table_free(a);
+        table_free(sources);
+    }
+}
+
 /* Wide enough for the triangles to be solved level by level on seven threads. */
 static void same_bits_for_any_number_of_threads(void **state)
 {
@@ -502,6 +539,7 @@ int main(void)
         cmocka_unit_test(the_users_factors_are_equilibrated_with_a),
         cmocka_unit_test(only_an_inconsistent_system_is_called_singular),
         cmocka_unit_test(a_failed_run_keeps_its_history),
+        cmocka_unit_test(force_hands_over_every_column_of_a_failed_run),
         cmocka_unit_test(same_bits_for_any_number_of_threads),
     };
     return cmocka_run_group_tests(tests, start_trials, end_trials);
