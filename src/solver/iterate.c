@@ -257,6 +257,8 @@ sp_status TYPED(sp_iterate)(sp_solver *solver, const sp_dense *b, const sp_dense
                         .columns = b->cols,
                         .history = &history};
         status = solve_column(&work, error);
+        if (work.failed || history.count == 0) /* a failed recurrence may end far below the true residual */
+            sp_history_add(&history, work.run.iterations, sp_worse(work.reached));
         bool is_first_failure = work.failed && !first_failure.failed;
         if (is_first_failure)
             first_failure = work;

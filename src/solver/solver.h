@@ -154,5 +154,5 @@ sp_status sp_solver_sketch_reordered(const sp_solver *solver, sp_sketch *out);
 sp_status sp_solver_sketch_factor(const sp_solver *solver, sp_sketch *out);
 
 /* After a Krylov solve, even a failed one: the relative residuals, by the method's own recurrence, of B's
- * first column or of the first that failed. It has no points if no iteration began. */
+ * first column or of the first that failed, which ends on the true one. Empty until a solve has begun. */
 const sp_history *sp_solver_history(const sp_solver *solver);

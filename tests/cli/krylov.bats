@@ -125,6 +125,15 @@ chain() {
     exits 6 -R=cg -tol=1e-30 -rhs=b.mtx a.mtx
 }
 
+@test "a run that does not converge draws its history, and hands over x only under -force" {
+    chain 99 3 1 >a.mtx
+    spsolve -quiet -R=ldl -out=wanted.mtx a.mtx
+    exits 6 -R=cg -M=none -maxit=2 -plot=history.png -out=x.mtx a.mtx
+    [[ -s history.png && ! -e x.mtx ]]
+    exits 6 -R=gmres -M=none -tol=1e-30 -restart=99 -maxit=200 -force -out=x.mtx a.mtx
+    same_solution x.mtx wanted.mtx
+}
+
 @test "dust without a mirror is symmetric to every method" {
     local entries=('1 1 4' '2 2 4' '3 3 4' '4 4 4' '1 2 -1' '2 1 -1' '3 4 -1' '4 3 -1' '1 4 3e-16')
     matrix 'coordinate real general' '4 4 10' "${entries[@]}" '3 2 -2e-16' >a.mtx

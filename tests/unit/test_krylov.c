@@ -490,6 +490,8 @@ static void force_hands_over_every_column_of_a_failed_run(void **state)
                 assert_true(cabs(*cell(image, i, 1) - *cell(sources, i, 1)) < 1e-9);
             }
             assert_true(sp_solver_report(solver)->backward_error > 1e-2);
+            const sp_history *history = sp_solver_history(solver);
+            assert_true(history->point[history->count - 1].residual > 1e-2);
             table_free(found);
             table_free(image);
         }
