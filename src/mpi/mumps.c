@@ -58,7 +58,7 @@ static int64_t decode(int count)
 
 static bool wants_more_workspace(int code)
 {
-    return code == -8 || code == -9 || code == -14 || code == -17 || code == -20;
+    return code == -8 || code == -9 || code == -17 || code == -20;
 }
 
 static sp_status interpret(const cluster_mumps *mumps, sp_error *error)
@@ -66,7 +66,7 @@ static sp_status interpret(const cluster_mumps *mumps, sp_error *error)
     int code = mumps->id.INFOG(1), detail = mumps->id.INFOG(2);
     if (code >= 0)
         return SP_OK;
-    if (wants_more_workspace(code) || code == -11)
+    if (wants_more_workspace(code) || code == -11 || code == -14) /* the last two come from a solve */
         return sp_fail(error, SP_NOMEM,
                        "MUMPS's workspace stayed too small, at %d%% above its estimate (error %d)",
                        mumps->id.ICNTL(14), code);
