@@ -1,17 +1,14 @@
 #include "base/memory.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <malloc.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
+#include "base/cgroup.h"
+#include "base/procfs.h"
 #include "base/types.h"
 
-enum { KIB = 1024, KERNEL_FILE_MAX = 8192 };
+enum { KIB = 1024 };
 
 /* What one limit leaves, with the words that follow that figure in a message. */
 typedef struct {
@@ -21,43 +18,18 @@ typedef struct {
 
 /* The two versions of cgroups hold the same figures under different names. */
 typedef struct {
-    const char *tag; /* precedes the group's path in /proc/self/cgroup */
-    const char *mount, *limit, *usage, *active_cache, *inactive_cache;
+    const char *limit, *usage, *active_cache, *inactive_cache;
 } cgroup_names;
 
 static const cgroup_names CGROUPS[] = {
-    {"0::", "/sys/fs/cgroup", "memory.max", "memory.current", "\nactive_file ", "\ninactive_file "},
-    {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-     "\ntotal_active_file ", "\ntotal_inactive_file "},
+    [SP_CGROUP_V1] = {"memory.limit_in_bytes", "memory.usage_in_bytes", "\ntotal_active_file ",
+                      "\ntotal_inactive_file "},
+    [SP_CGROUP_V2] = {"memory.max", "memory.current", "\nactive_file ", "\ninactive_file "},
 };
-
-/* Reads one of the kernel's short files, and returns what follows `key` in it, or NULL. */
-static char *text_after(const char *folder, const char *name, const char *key, char text[KERNEL_FILE_MAX])
-{
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
-        return NULL;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    ssize_t size = read(fd, text, KERNEL_FILE_MAX - 1);
-    close(fd);
-    text[SP_MAX(size, 0)] = '\0';
-    char *found = strstr(text, key);
-    return found ? found + strlen(key) : NULL;
-}
-
-static int64_t number_after(const char *folder, const char *name, const char *key, int64_t otherwise)
-{
-    char text[KERNEL_FILE_MAX];
-    char *digits = text_after(folder, name, key, text), *end = digits;
-    int64_t number = digits ? strtoll(digits, &end, 10) : 0;
-    return end == digits ? otherwise : number;
-}
 
 static int64_t process_bytes(const char *key)
 {
-    return KIB * number_after("/proc/self", "status", key, 0);
+    return KIB * sp_procfs_number("/proc/self", "status", key, 0);
 }
 
 int64_t sp_memory_resident(void)
@@ -83,34 +55,19 @@ void sp_memory_restart_peak(void)
 
 static int64_t machine_room(void)
 {
-    return KIB * number_after("/proc", "meminfo", "MemAvailable:", INT64_MAX / KIB);
+    return KIB * sp_procfs_number("/proc", "meminfo", "MemAvailable:", INT64_MAX / KIB);
 }
 
 /* A group's usage includes cached files, which the kernel drops before it kills. */
-static int64_t group_room(const cgroup_names *names, const char *folder)
+static int64_t group_room(const char *folder, sp_cgroup_version version)
 {
-    int64_t limit = number_after(folder, names->limit, "", INT64_MAX);
+    const cgroup_names *names = &CGROUPS[version];
+    int64_t limit = sp_procfs_number(folder, names->limit, "", INT64_MAX);
     if (limit > INT64_MAX / 2)
         return INT64_MAX;
-    return limit - number_after(folder, names->usage, "", 0) +
-           number_after(folder, "memory.stat", names->active_cache, 0) +
-           number_after(folder, "memory.stat", names->inactive_cache, 0);
-}
-
-/* Every ancestor's limit applies. In a container the mount itself may be the only one that exists. */
-static int64_t cgroup_room(const cgroup_names *names)
-{
-    char text[KERNEL_FILE_MAX], folder[PATH_MAX];
-    const char *group = text_after("/proc/self", "cgroup", names->tag, text);
-    if (!group)
-        return INT64_MAX;
-    snprintf(folder, sizeof folder, "%s%.*s", names->mount, (int)strcspn(group, "\n"), group);
-    int64_t least = INT64_MAX;
-    for (; strlen(folder) >= strlen(names->mount); *strrchr(folder, '/') = '\0') {
-        int64_t bytes = group_room(names, folder);
-        least = SP_MIN(least, bytes);
-    }
-    return least;
+    return limit - sp_procfs_number(folder, names->usage, "", 0) +
+           sp_procfs_number(folder, "memory.stat", names->active_cache, 0) +
+           sp_procfs_number(folder, "memory.stat", names->inactive_cache, 0);
 }
 
 static int64_t ulimit_room(int resource, const char *usage_key)
@@ -129,8 +86,7 @@ static room tighter(room so_far, int64_t bytes, const char *source)
 static room physical_room(int64_t limit)
 {
     room least = {machine_room(), "available on this machine"};
-    for (size_t i = 0; i < SP_COUNT(CGROUPS); i++)
-        least = tighter(least, cgroup_room(&CGROUPS[i]), "left under the cgroup's limit");
+    least = tighter(least, sp_cgroup_least("memory", group_room), "left under the cgroup's limit");
     if (limit > 0)
         least = tighter(least, limit - sp_memory_resident(), "left under the -memory limit");
     return least;

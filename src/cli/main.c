@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "cli/meter.h"
 #include "cli/outcome.h"
@@ -52,6 +54,21 @@ static void work(void)
     cli_batch_work(&batch, &run);
 }
 
+/* What the supervisor does for a child. Other threads may be at work, so nothing of theirs is freed. */
+static void report_exit(int code)
+{
+    sp_status status =
+        sp_fail(&run.result->error, SP_CRASHED, "a library ended the run, with exit code %d", code);
+    cli_batch_conclude(&batch, &run, status);
+    _exit(cli_outcome_of(status).exit_code);
+}
+
+static void work_alone(void)
+{
+    cli_watch_exit(report_exit);
+    work();
+}
+
 static void work_as_child(void)
 {
     work();
@@ -76,7 +93,7 @@ static sp_status obey(sp_error *error)
     if (batch.is_batch || batch.options.timeout > 0)
         cli_supervise(&batch, work_as_child);
     else
-        work();
+        work_alone();
     return batch.is_batch ? cli_report_summary(&batch, sp_now() - started, error) : SP_OK;
 }
 
@@ -90,6 +107,7 @@ int main(int argc, char **argv)
         fputs("spsolve: out of memory\n", stderr);
         return cli_outcome_of(status).exit_code;
     }
+    cli_choose_default_threads();
     run = (cli_run){.options = &batch.options, .result = &batch.ledger->result};
     if (status)
         refuse(status, &error);

@@ -10,12 +10,16 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/threads.h"
 #include "base/types.h"
+#include "cli/options.h"
 
 static struct {
     sigset_t signals;
     void (*tidy_up)(void);
 } watch;
+
+static void (*last_words)(int code);
 
 void cli_guard_streams(void)
 {
@@ -65,18 +69,38 @@ static size_t default_stack_bytes(void)
     return bytes;
 }
 
+sp_status cli_require_stacks(int threads, sp_error *error)
+{
+    char what[64];
+    snprintf(what, sizeof what, "running %d threads", threads);
+    return sp_memory_require(0, (double)default_stack_bytes() * threads, 0, what, error);
+}
+
+/* The GPU's driver starts threads too, and so does sp_reclaim_processor. */
+int cli_threads_to_take(int wanted)
+{
+    enum { SPARE = 8 };
+    int left = wanted > 1 ? sp_threads_obtainable(wanted - 1 + SPARE) : 0;
+    return SP_MIN(wanted, 1 + SP_MAX(left - SPARE, left / 2));
+}
+
+void cli_choose_default_threads(void)
+{
+    const char *asked = getenv("OMP_NUM_THREADS");
+    int most = asked && strtol(asked, NULL, 10) > 0 ? CLI_MOST_THREADS : sp_cpu_quota();
+    omp_set_num_threads(SP_MIN(omp_get_max_threads(), most));
+}
+
 /* OpenMP ends the process when it cannot start a thread, so look first, and start them all while there is
  * room. A thread that sp_lend_processor ends leaves its stack to the one that replaces it. */
 sp_status cli_start_threads(int count, sp_error *error)
 {
     if (count)
         omp_set_num_threads(count);
-    int wanted = omp_get_max_threads();
-    char what[64];
-    snprintf(what, sizeof what, "running %d threads", wanted);
-    sp_status status = sp_memory_require(0, (double)default_stack_bytes() * wanted, 0, what, error);
+    sp_status status = cli_require_stacks(omp_get_max_threads(), error);
     if (status)
         return status;
+    omp_set_num_threads(cli_threads_to_take(omp_get_max_threads()));
     int started = 0;
 #pragma omp parallel reduction(+ : started)
     started++;
@@ -84,8 +108,22 @@ sp_status cli_start_threads(int count, sp_error *error)
     return SP_OK;
 }
 
+static void intercept_exit(int code, void *unused)
+{
+    (void)unused;
+    if (last_words)
+        last_words(code);
+}
+
+void cli_watch_exit(void (*report)(int code))
+{
+    last_words = report;
+    on_exit(intercept_exit, NULL);
+}
+
 void cli_exit(int code, void (*release)(void))
 {
+    last_words = NULL;
 #ifdef __SANITIZE_ADDRESS__
     release();
     exit(code);

@@ -10,8 +10,22 @@ void cli_guard_streams(void);
  * process as they would have. Call before any other thread starts. */
 sp_status cli_watch_signals(void (*tidy_up)(void), sp_error *error);
 
-/* Starts OpenMP's threads; a count of 0 leaves their number to OpenMP. SP_NOMEM if their stacks do not fit.
- */
+/* From now on `report` runs if a library calls exit, as OpenMP does when it lacks a thread or memory. */
+void cli_watch_exit(void (*report)(int code));
+
+/* Keeps OpenMP's number of threads within the CPU quota, unless OMP_NUM_THREADS has set it. Call before
+ * cli_set_environment. */
+void cli_choose_default_threads(void);
+
+/* How large a team to form, this thread included: `wanted`, or fewer near the system's limit on threads, so
+ * that a few stay free. */
+int cli_threads_to_take(int wanted);
+
+/* SP_NOMEM if the stacks of so many threads do not fit. */
+sp_status cli_require_stacks(int threads, sp_error *error);
+
+/* Starts OpenMP's threads: `count`, or the default for 0, as far as cli_threads_to_take allows. SP_NOMEM if
+ * their stacks do not fit. */
 sp_status cli_start_threads(int count, sp_error *error);
 
 /* The kernel reclaims gigabytes and a CUDA context sooner than their own destructors would, so `release` is
