@@ -197,8 +197,6 @@ sp_gpu *sp_gpu_start(int device)
     if (!gpu)
         return nullptr;
     gpu->device = device;
-    /* One stream needs one hardware queue. The default of eight makes both the start and the exit slower. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
     gpu->starting = pthread_create(&gpu->starter, nullptr, sp::run_start, gpu) == 0;
     if (!gpu->starting)
         sp::run_start(gpu);

@@ -21,7 +21,7 @@ typedef struct {
 } sp_gpu_info;
 
 /* Begins to start a device on a background thread and returns at once. NULL when out of memory.
- * It sets an environment variable for the driver, so no other thread may be reading the environment. */
+ * The driver reads the environment there, so no thread may change it from now on. */
 sp_gpu *sp_gpu_start(int device);
 
 bool sp_gpu_is_starting(sp_gpu *gpu); /* does not wait */

@@ -18,6 +18,7 @@ test-sanitized: | $(AFTER_DEPS)
 	@$(MAKE) test BUILD=$(BUILD)/sanitized NVCC= LDFLAGS='$(SANITIZERS)' \
 		CFLAGS='-O1 -g $(SANITIZERS)' CXXFLAGS='-O1 -g $(SANITIZERS)'
 
+$(BUILD)/tests/unit/test_blas: TEST_LIBS += -Wl,--wrap=dlsym
 $(BUILD)/tests/unit/test_cgroup: TEST_LIBS += -Wl,--wrap=open,--wrap=access
 $(BUILD)/tests/unit/test_io_nist: TEST_LIBS += -l:liblpsolve55.a
 $(BUILD)/tests/unit/test_solver_faults: TEST_LIBS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
@@ -26,7 +27,7 @@ $(TEST_PROGRAMS): %: %.o $(BUILD)/tests/libsupport.a $(BUILD)/libspsolve.a
 	$(CC) $(LDFLAGS) $^ -Wl,--as-needed $(TEST_LIBS) $(SP_LIBS) -o $@
 
 # The table of flags tells the tests which methods and orderings there are.
-$(BUILD)/tests/libsupport.a: $(SUPPORT_OBJECTS) $(patsubst %,$(BUILD)/src/cli/%.o,flags process)
+$(BUILD)/tests/libsupport.a: $(SUPPORT_OBJECTS) $(patsubst %,$(BUILD)/src/cli/%.o,flags environment process)
 	@mkdir -p $(@D)
 	@$(RM) $@
 	@$(AR) qcs $@ $^

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/environment.h"
 #include "cli/meter.h"
 #include "cli/outcome.h"
 #include "cli/process.h"
@@ -108,6 +109,8 @@ int main(int argc, char **argv)
         return cli_outcome_of(status).exit_code;
     }
     cli_choose_default_threads();
+    if (!status)
+        status = cli_set_environment();
     run = (cli_run){.options = &batch.options, .result = &batch.ledger->result};
     if (status)
         refuse(status, &error);

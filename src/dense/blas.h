@@ -3,11 +3,12 @@
 #include "base/status.h"
 #include "base/types.h"
 
-/* The address space that OpenBLAS may yet map for the threads that call it. It retries for ever if it cannot.
- */
+/* The address space that sp_blas_load would yet map. May load the library, but adds no buffer for a team. */
 double sp_blas_reserve(void);
 
-/* Loads the library, once for the process; safe to call from several threads. */
+/* Loads the library, once for the process, and maps its buffers for a team of omp_get_max_threads(), so that
+ * no product can run out of memory. SP_NOMEM if they do not fit. Safe to call again, and from several
+ * threads. It changes no setting: the program must keep OpenBLAS to one thread, as cli/environment.h does. */
 sp_status sp_blas_load(sp_error *error);
 
 /* The rest needs sp_blas_load to have succeeded. */
@@ -28,10 +29,7 @@ typedef struct {
     sp_form form;
 } sp_operand;
 
-/* C = alpha A B + beta C on the calling thread alone, with C m x n and k the inner dimension. */
+/* C = alpha A B + beta C on the calling thread alone, with C m x n and k the inner dimension. Any
+ * number of threads may call; those for which the library has no buffer wait their turn. */
 void sp_gemm(sp_field field, bool single, sp_idx m, sp_idx n, sp_idx k, double alpha, sp_operand a,
              sp_operand b, double beta, void *c, int64_t ldc);
-
-/* Sets the environment that OpenBLAS reads as it loads, as sp_blas_load does. Returns whether that changed
- * it. */
-bool sp_blas_configure(int threads);

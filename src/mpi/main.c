@@ -1,16 +1,13 @@
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/alloc.h"
 #include "cli/outcome.h"
 #include "cli/process.h"
 #include "cli/report.h"
 #include "cli/version.h"
-#include "dense/blas.h"
 #include "mpi/mumps.h"
 #include "mpi/ranks.h"
+#include "mpi/restart.h"
 #include "mpi/run.h"
 #include "mpi/scratch.h"
 
@@ -43,24 +40,6 @@ static int threads_for(const cli_options *options)
     const char *inherited = getenv("OMP_NUM_THREADS");
     long threads = options->threads ? options->threads : inherited ? strtol(inherited, NULL, 10) : 1;
     return (int)SP_MAX(SP_MIN(threads, CLI_MOST_THREADS), 1);
-}
-
-/* MUMPS brings OpenBLAS along, which has read its settings before main. So the program starts once more. */
-static sp_status restart_for_blas(int argc, char **argv, sp_error *error)
-{
-    char **words = sp_alloc(argc + 1, sizeof *words); /* parsing rearranges them */
-    if (!words)
-        return SP_NOMEM;
-    memcpy(words, argv, (size_t)(argc + 1) * sizeof *words);
-    cli_options options;
-    cli_parse(argc, words, &options, &(sp_error){0});
-    sp_free(words);
-    if (!sp_blas_configure(threads_for(&options)))
-        return SP_OK;
-    char program[PATH_MAX] = {0};
-    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
-        execv(program, argv);
-    return sp_fail(error, SP_SYSTEM_ERROR, "cannot start again with settings for BLAS: %s", strerror(errno));
 }
 
 static sp_status print_about(sp_error *error)
@@ -102,9 +81,9 @@ int main(int argc, char **argv)
 {
     cli_guard_streams();
     sp_error error = {0};
-    sp_status status = cli_watch_signals(tidy_up, &error);
+    sp_status status = cluster_finish_restart(&error);
     if (!status)
-        status = restart_for_blas(argc, argv, &error);
+        status = cli_watch_signals(tidy_up, &error);
     cluster_start();
     sp_status parsed = cluster_is_root() ? cli_batch_open(&batch, argc, argv, &error)
                                          : cli_parse(argc, argv, &batch.options, &error);

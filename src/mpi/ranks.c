@@ -5,6 +5,7 @@ enum { PIECE = 1 << 26 }; /* MPI counts in int */
 static struct {
     int rank, size;
     MPI_Comm machine;
+    int machine_rank, machine_size;
     sp_idx rows, share; /* of each rank; the last ones have fewer */
     sp_team team;
     struct {
@@ -20,6 +21,8 @@ void cluster_start(void)
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &job.size);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &job.machine);
+    MPI_Comm_rank(job.machine, &job.machine_rank);
+    MPI_Comm_size(job.machine, &job.machine_size);
 }
 
 /* A launcher kills the job when one rank exits with a failure, so none may leave before the root has spoken.
@@ -135,4 +138,18 @@ double cluster_sum_on_machine(double value)
     if (all_present())
         MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, job.machine);
     return value;
+}
+
+sp_status cluster_begin_turn(sp_error *error)
+{
+    sp_status status = cluster_agree(SP_OK, error);
+    if (!status && job.machine_rank > 0)
+        MPI_Recv(NULL, 0, MPI_BYTE, job.machine_rank - 1, 0, job.machine, MPI_STATUS_IGNORE);
+    return status;
+}
+
+void cluster_end_turn(void)
+{
+    if (job.machine_rank + 1 < job.machine_size)
+        MPI_Send(NULL, 0, MPI_BYTE, job.machine_rank + 1, 0, job.machine);
 }

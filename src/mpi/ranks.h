@@ -37,3 +37,8 @@ int cluster_owner(sp_idx row);
 
 double cluster_max(double value);
 double cluster_sum_on_machine(double value); /* over the ranks that share this one's memory */
+
+/* The ranks of a machine pass between these calls one at a time, and may make no exchange there. After a
+ * failure the turn has not begun. */
+sp_status cluster_begin_turn(sp_error *error);
+void cluster_end_turn(void);

@@ -5,13 +5,13 @@
 
 #include "base/alloc.h"
 #include "base/memory.h"
-#include "cli/process.h"
 #include "cli/sigbus.h"
 #include "mpi/engine.h"
 #include "mpi/ranks.h"
 #include "mpi/read.h"
 #include "mpi/room.h"
 #include "mpi/scratch.h"
+#include "mpi/threads.h"
 
 /* Only the root holds all of B and X. The others see this many columns at a time. */
 enum { BLOCK = 16 };
@@ -100,7 +100,7 @@ static sp_status prepare(cli_run *run, const char **scratch, sp_error *error)
     if (!status && options->scratch)
         status = cluster_scratch_make(options->scratch, scratch, error);
     if (!status)
-        status = cli_start_threads(options->threads, error);
+        status = cluster_start_threads(options->threads, error);
     run->result->threads = omp_get_max_threads();
     return cluster_agree(status, error);
 }

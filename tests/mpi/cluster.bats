@@ -2,6 +2,7 @@
 # spsolve-mpi, with spsolve as its reference.
 load ../cli/common
 load ../cli/shorten
+load ../cli/limits
 
 export SPSOLVE_MPI=${SPSOLVE%/*}/spsolve-mpi
 LAUNCH=$ROOT/tests/mpi/launch
@@ -29,6 +30,26 @@ agrees() {
             and (.message == $one.message or (.status | test("input|unreadable|large|not_sym") | not))'
         if ((code == 0)); then same_solution x.mtx reference.mtx; else [[ $(<x.mtx) == earlier ]]; fi
     done
+}
+
+# wrap COMMAND...: from now on that command starts each rank.
+wrap() {
+    printf '#!/bin/sh\nexec %s "%s" "$@"\n' "$*" "${SPSOLVE%/*}/spsolve-mpi" >wrapped
+    chmod +x wrapped
+    SPSOLVE_MPI=$PWD/wrapped
+}
+
+solves_or_exits_5() {
+    use_openblas "$1"
+    local seen=
+    for mib in {144..1024..64} 4096; do
+        wrap prlimit --as=$((mib << 20))
+        run --separate-stderr "$LAUNCH" -quiet -threads=2 "$SAMPLES/lap3D_7pt_n20.mtx"
+        [[ $status == [05] ]] || fail "exit $status under $mib MiB: $stderr"
+        ((status == 0)) || says '^spsolve-mpi: .*memory'
+        seen+=$status
+    done
+    [[ $seen == 5*0 ]]
 }
 
 needs_corpus() {
@@ -175,6 +196,55 @@ needs_corpus() {
     says 'the solution needs 122[0-9.]* MiB'
     exits 5 -memory=30M -P=none "$SAMPLES/lap3D_7pt_n20.mtx"
     says spsolve-mpi
+}
+
+@test "OpenBLAS's pthread build never spins under ulimit -v" {
+    solves_or_exits_5 pthread
+}
+
+@test "nor does its serial build" {
+    solves_or_exits_5 serial
+}
+
+@test "nor does its OpenMP build, which maps a buffer before main" {
+    solves_or_exits_5 openmp
+}
+
+@test "the threads are -threads, else OMP_NUM_THREADS, else one" {
+    OMP_NUM_THREADS=3 ends 0 -json -threads=2
+    record '.threads == 2'
+    OMP_NUM_THREADS=3 ends 0 -json
+    record '.threads == 3'
+    unset OMP_NUM_THREADS
+    ends 0 -json
+    record '.threads == 1'
+}
+
+@test "under ulimit -u the ranks share the threads that there are" {
+    needs_idle_user "$SPSOLVE_MPI" "$LAUNCH"
+    for limit in 20 24 40; do
+        SPSOLVE_MPI=./spsolve-mpi HOME=$PWD TMPDIR=$PWD OMPI_MCA_hwloc_base_binding_policy=none \
+            run -0 --separate-stderr "${AS_IDLE_USER[@]}" prlimit --nproc=$limit ./launch -json -threads=32
+        record '.status == "ok" and .threads > 1 and .threads < 32'
+    done
+}
+
+@test "OMP_PROC_BIND does not confine a rank to one processor" {
+    (($(nproc) > 1)) || skip "there is one processor"
+    use_openblas pthread
+    mkfifo input
+    # shellcheck disable=SC2016 # the rank's shell expands these
+    wrap 'sh -c '\''echo $$ >pid; exec "$@"'\'' -'
+    OMP_PROC_BIND=true OMP_PLACES=threads OMPI_MCA_hwloc_base_binding_policy=none RANKS=1 \
+        "$LAUNCH" -quiet -threads=2 input &
+    exec {writer}>input # returns when the rank has started its threads and turned to its input
+    allowed=$(grep -h Cpus_allowed_list /proc/"$(<pid)"/task/*/status | cut -f2)
+    cat "$SAMPLES/indefinite.mtx" >&"$writer"
+    exec {writer}>&-
+    wait $!
+    # OpenMP's two threads have a processor each, and OpenBLAS's second may use any.
+    [[ $(grep -v '[-,]' <<<"$allowed" | sort -u | wc -l) == 2 && $(grep -c '[-,]' <<<"$allowed") == 1 ]] ||
+        fail "$allowed"
 }
 
 @test "an output that cannot be written exits 1" {

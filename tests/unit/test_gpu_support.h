@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "base/alloc.h"
+#include "cli/environment.h"
 #include "gpu.h"
 #include "sparse/assemble.h"
 
@@ -112,7 +113,7 @@ static inline int run_on_gpu(const struct CMUnitTest *tests, size_t count, int a
         cmocka_set_test_filter(argv[1]);
     if (argc > 2)
         cmocka_set_skip_filter(argv[2]);
-    gpu = sp_gpu_start(0);
+    gpu = cli_set_environment() ? NULL : sp_gpu_start(0);
     int failures = gpu ? _cmocka_run_group_tests("tests", tests, count, NULL, NULL) : 1;
     sp_gpu_free(gpu);
     return failures;

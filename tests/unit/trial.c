@@ -19,7 +19,7 @@ static const sp_matrix *last_blamed;
 int start_trials(void **state)
 {
     (void)state;
-    /* Linked for LAPACK, OpenBLAS has loaded before the solver could tell it to keep to one thread. */
+    /* Linked for LAPACK, OpenBLAS has started its threads before main. The solver wants it on one. */
     openblas_set_num_threads(1);
     const char *backend = getenv("SPSOLVE_TEST_BACKEND");
     if (!backend || strcmp(backend, "gpu") != 0)
