@@ -121,7 +121,8 @@ sp_status sp_gpu_update(sp_gpu_system *system, const void *correction, void *x, 
 /* X = A^-1 B, as far as the factors are right. */
 sp_status sp_gpu_invert(sp_gpu_system *system, const sp_dense *b, const sp_dense *x, sp_error *error);
 
-/* As sp_form_residual and sp_excuse_rows, with the system's own A and terms. Without a b, it leaves *backward. */
+/* As sp_form_residual and sp_excuse_rows, with the system's own A and terms. Without a b, it leaves
+ * *backward. */
 sp_status sp_gpu_measure(sp_gpu_system *system, const sp_residual *residual, sp_excuse excuse,
                          double *backward, sp_error *error);
 

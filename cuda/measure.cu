@@ -110,15 +110,16 @@ cudaError_t queue_residual(const sp_gpu_system &system, const T *b, const T *x, 
     for (int part = 0; part < PARTS<T>; part++) {
         Subtract subtract = {b ? reinterpret_cast<const double *>(b) + part : nullptr, product,
                              reinterpret_cast<double *>(r) + part, PARTS<T>};
-        CUDA_TRY(queue_row_sums(*system.gpu, system.a.rows, TermPart<T>{system.a.terms<T>(x), part}, product));
+        CUDA_TRY(
+            queue_row_sums(*system.gpu, system.a.rows, TermPart<T>{system.a.terms<T>(x), part}, product));
         CUDA_TRY(queue_each(*system.gpu, system.size(), subtract));
     }
     return cudaSuccess;
 }
 
 template <class T>
-cudaError_t measure_backward(const sp_gpu_system &system, const T *b, const T *x, const T *r, sp_excuse excuse,
-                             double &backward)
+cudaError_t measure_backward(const sp_gpu_system &system, const T *b, const T *x, const T *r,
+                             sp_excuse excuse, double &backward)
 {
     sp_gpu &gpu = *system.gpu;
     const DeviceMatrix &a = system.a;

@@ -14,8 +14,8 @@ struct sp_gpu_system {
     int *at[2];
     double *scale[2];
     sp_gpu_singleton *singletons;
-    char *vectors;         /* the caller's */
-    char *product;         /* A times a vector: room for one scalar, or for one real in double-double, a row */
+    char *vectors; /* the caller's */
+    char *product; /* A times a vector: room for one scalar, or for one real in double-double, a row */
     double *terms, *reach; /* see measure.cu */
     double *largest;       /* [4] */
 

@@ -134,7 +134,8 @@ sp_status sp_augment(const sp_matrix *a, const sp_matrix *adjoint, sp_posing for
             out->kept_scale[j] = kept_scale[j];
         }
     }
-    return form == SP_LEAST_NORM_FIT ? pose_fit(a, adjoint, out) : pose_two_blocks(m, m == a ? adjoint : a, out);
+    return form == SP_LEAST_NORM_FIT ? pose_fit(a, adjoint, out)
+                                     : pose_two_blocks(m, m == a ? adjoint : a, out);
 }
 
 void sp_augmented_free(sp_augmented *system)

@@ -1,9 +1,9 @@
-/* The ascent to the largest column of A^+ runs from two starts at once: the usual one, and a random one against
- * the matrices that fool it. */
+/* The ascent to the largest column of A^+ runs from two starts at once: the usual one, and a random one
+ * against the matrices that fool it. */
 #include "accuracy/condition.h"
 
 #include "base/scalar.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 enum { STARTS = 2, MAX_ROUNDS = 5 };
 static const double ENOUGH = 1e-6; /* the error that a solve may have */

@@ -4,7 +4,7 @@
 #include "accuracy/residual.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* The noise in one sample may cancel by chance. Both fall short by the margin once in about 1,000 times. */
 enum { SAMPLES = 2 };

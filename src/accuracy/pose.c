@@ -5,7 +5,7 @@
 #include "accuracy/residual.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* A residual in double-double lies 106 bits below b, so a tiny b is lifted away from underflow. */
 enum { TINY_EXPONENT = -700, LIFT = 300 };
@@ -15,7 +15,7 @@ static const double MISFIT_MARGIN = 10;
 
 typedef struct {
     const sp_posed *posed;
-    sp_dense c, z;                  /* a block of columns */
+    sp_dense c, z;                 /* a block of columns */
     int shift[SP_REFINED_AT_ONCE]; /* each is in units of this power of two */
     double *terms;
 } translation;
@@ -40,7 +40,8 @@ static bool is_tiny(const scalar *b, sp_idx count)
     return most > 0 && ilogb(most) < TINY_EXPONENT;
 }
 
-/* An augmented K has entries near 1, and so shall c. A square A may be of any size, so b moves only if it must.
+/* An augmented K has entries near 1, and so shall c. A square A may be of any size, so b moves only if it
+ * must.
  */
 static int choose_shift(const sp_posed *posed, const scalar *b)
 {
@@ -145,7 +146,8 @@ static sp_status solve_block(translation *work, sp_goal goal, sp_probe *probe, c
     copy_vector(NULL, c.value, (int64_t)c.rows * c.cols);
     for (sp_idx k = 0; k < b->cols; k++) {
         work->shift[k] = choose_shift(work->posed, column_at(b, k));
-        rescale(equations->given, -work->shift[k], column_at(b, k), column_at(&c, k) + equations->given.first);
+        rescale(equations->given, -work->shift[k], column_at(b, k),
+                column_at(&c, k) + equations->given.first);
         if (work->posed->form == SP_LEAST_SQUARES || work->posed->form == SP_LEAST_NORM_FIT)
             clear_if_orthogonal(work, k);
     }
@@ -180,7 +182,8 @@ sp_status TYPED(sp_solve_posed)(const sp_posed *posed, sp_goal goal, sp_probe *p
     sp_status status = work.terms ? sp_dense_zeros(n, width, SCALAR_FIELD, &work.c) : SP_NOMEM;
     if (!status)
         status = sp_dense_zeros(n, width, SCALAR_FIELD, &work.z);
-    for (sp_idx first = 0, count = width; !status && (first == 0 || first < b->cols); first += SP_MAX(count, 1)) {
+    for (sp_idx first = 0, count = width; !status && (first == 0 || first < b->cols);
+         first += SP_MAX(count, 1)) {
         count = SP_MIN(width, b->cols - first);
         sp_dense some_b = columns_of(b, first, count);
         sp_dense some_x = columns_of(x, first, count);

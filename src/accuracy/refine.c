@@ -6,7 +6,7 @@
 #include "accuracy/workspace.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* A vector is given up when it has not halved its error in PATIENCE steps. So errors shrink by a factor of
  * 2^(-1/4) = 0.84 or better, and what is left after a correction is at most 0.84 / 0.16 times that. */
@@ -68,8 +68,8 @@ static double faint_in(const sp_dense *c)
     return DBL_EPSILON * size_of(column_at(c, 0)[index_of_largest(c->value, c->rows)]);
 }
 
-/* A solve errs by a known share of its result, in equilibrated units. That applies to the last correction, and
- * to the residual's own rounding error. */
+/* A solve errs by a known share of its result, in equilibrated units. That applies to the last correction,
+ * and to the residual's own rounding error. */
 static double predict_error(const refinement *work, const column *c, sp_step_norms norms)
 {
     double change = relative(norms.scaled);
@@ -229,8 +229,8 @@ static void survey_scales(refinement *work)
     for (sp_idx i = 0; i < n; i++) {
         of_rows = SP_MAX(of_rows, equations->row_scale[i]);
         if (i < sought.count)
-            of_answer =
-                SP_MAX(of_answer, sp_block_scale(sought, i) * shrink * equations->col_scale[sought.first + i]);
+            of_answer = SP_MAX(of_answer,
+                               sp_block_scale(sought, i) * shrink * equations->col_scale[sought.first + i]);
     }
     work->underflow = DBL_MIN * of_rows;
     work->widest_answer = of_answer;
@@ -241,7 +241,8 @@ sp_status TYPED(sp_refine)(const sp_equations *equations, sp_goal goal, sp_probe
 {
     bool probing = probe->outcome == SP_UNPROBED;
     sp_idx wanted = SP_MIN(c->cols, SP_REFINED_AT_ONCE) + probing;
-    refinement work = {TYPED(sp_workspace_create)(equations, wanted, error), goal, probe, accuracy, .nactive = 0};
+    refinement work = {TYPED(sp_workspace_create)(equations, wanted, error), goal, probe, accuracy,
+                       .nactive = 0};
     survey_scales(&work);
     if (probing && !work.space.status)
         enter_probe(&work);

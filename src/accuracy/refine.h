@@ -12,7 +12,7 @@ enum { SP_DEVICE_VECTORS = 20 };  /* that refinement keeps on the GPU */
 typedef struct {
     enum { SP_UNPROBED, SP_CONTRACTS, SP_STALLS } outcome;
     double solve_error; /* what one pass left of z: the relative error of an unrefined solve */
-    sp_dense suspect;   /* if that was not negligible, the last z: the direction that the factors know least */
+    sp_dense suspect; /* if that was not negligible, the last z: the direction that the factors know least */
 } sp_probe;
 
 typedef struct {
@@ -20,8 +20,8 @@ typedef struct {
     double accepted;          /* a backward error that is good enough if it falls no further */
     int probe_steps;          /* the most that the probe may take */
     bool excuse_faint;        /* rows where c is faint are excused like those where it is zero */
-    bool needs_no_probe;      /* substitution's errors cannot feed back, so a probe that stalls means nothing */
-    bool persists;            /* solve every column, even if the probe stalls */
+    bool needs_no_probe; /* substitution's errors cannot feed back, so a probe that stalls means nothing */
+    bool persists;       /* solve every column, even if the probe stalls */
 } sp_goal;
 
 /* The worst over the columns. Starts zeroed. */
@@ -33,8 +33,8 @@ typedef struct {
 
 /* Solves K Z = C in K's field, runs the probe if that is still to do, and raises *accuracy to the errors of
  * Z. A poor Z is no failure: only memory and the GPU can fail. */
-SP_TYPED(sp_status, sp_refine, const sp_equations *equations, sp_goal goal, sp_probe *probe, const sp_dense *c,
-         const sp_dense *z, sp_accuracy *accuracy, sp_error *error);
+SP_TYPED(sp_status, sp_refine, const sp_equations *equations, sp_goal goal, sp_probe *probe,
+         const sp_dense *c, const sp_dense *z, sp_accuracy *accuracy, sp_error *error);
 
 /* The error in x that the rounding of z's own residual may hide, relative to x. For single columns. */
 SP_TYPED(sp_status, sp_limiting_error, const sp_equations *equations, const sp_dense *c, const sp_dense *z,

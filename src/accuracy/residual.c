@@ -2,8 +2,8 @@
 
 #include "accuracy/twofold.h"
 #include "base/scalar.h"
-#include "solver/vector.h"
 #include "sparse/magnitude.h"
+#include "sparse/vector.h"
 
 enum { ROWS_AT_A_TIME = 2048 };
 

@@ -5,7 +5,7 @@
 #include "accuracy/residual.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* Enough directions for a beam's, the most slowly growing in practice, to rise out of the noise. */
 enum { GAP_DIRECTIONS = 32 };
@@ -19,7 +19,8 @@ typedef struct {
     double *terms; /* |K| |v| */
 } null_search;
 
-/* Brings the largest entry to 1 in equilibrated units, and returns its place; or -1 if it is 0 or infinite. */
+/* Brings the largest entry to 1 in equilibrated units, and returns its place; or -1 if it is 0 or infinite.
+ */
 static sp_idx normalise(const sp_dense *vector, const double *scale)
 {
     scalar *x = vector->value;
@@ -40,7 +41,8 @@ static sp_idx normalise(const sp_dense *vector, const double *scale)
 static void multiply_by_k(const null_search *work)
 {
     const sp_matrix *k = work->equations->matrix;
-    TYPED(sp_form_residual)(&(sp_residual){k, .x = work->v.value, .r = work->side.value, .terms = work->terms});
+    TYPED(sp_form_residual)
+    (&(sp_residual){k, .x = work->v.value, .r = work->side.value, .terms = work->terms});
     sp_team_share(k, work->terms, sizeof *work->terms);
 }
 
@@ -160,8 +162,8 @@ sp_status TYPED(sp_test_singularity)(const sp_equations *equations, const sp_den
 
 /* With the dependent unknowns held at random values, the others make r = -M x as small as they can. Then r is
  * the left vector, and x the right one. */
-sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augmented *system, sp_probe *probe,
-                                    double *distance, sp_error *error)
+sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augmented *system,
+                                    sp_probe *probe, double *distance, sp_error *error)
 {
     sp_idx n = equations->matrix->rows;
     sp_idx rows = system->rows;
@@ -178,7 +180,8 @@ sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augm
         sp_goal goal = {.forward = DBL_EPSILON, .backward = INFINITY, .accepted = INFINITY};
         sp_accuracy accuracy = {0};
         status = TYPED(sp_refine)(&for_x, goal, probe, &c, &z, &accuracy, error);
-        TYPED(sp_form_residual)(&(sp_residual){equations->matrix, .x = z.value, .r = c.value, .terms = terms});
+        TYPED(sp_form_residual)
+        (&(sp_residual){equations->matrix, .x = z.value, .r = c.value, .terms = terms});
         double left = scalar_real(dot(z.value, z.value, rows));
         *distance = accuracy.forward > 1e-3 ? INFINITY : left == 0 ? 0 : left / weigh(z.value, terms, rows);
     }

@@ -5,7 +5,7 @@
 #include "accuracy/twofold.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* The vectors are blocks of equal width. The host has no need to copy the right-hand sides. */
 enum { RESIDUALS, CORRECTIONS, SOLUTIONS, TAILS, HOST_BLOCKS, RIGHT_SIDES = HOST_BLOCKS, DEVICE_BLOCKS };
@@ -27,8 +27,9 @@ sp_workspace TYPED(sp_workspace_create)(const sp_equations *equations, sp_idx wa
     sp_workspace space = {equations, largest_scale(equations->sought), width, .error = error};
     sp_dense *blocks[HOST_BLOCKS] = {&space.residuals, &space.corrections, &space.solutions, &space.tails};
     for (int k = 0; k < HOST_BLOCKS; k++) {
-        *blocks[k] = device ? sp_gpu_vectors(device, k * DEVICE_WIDTH, width)
-                            : (sp_dense){n, width, SCALAR_FIELD, sp_alloc((int64_t)n * width, sizeof(scalar))};
+        *blocks[k] = device
+                         ? sp_gpu_vectors(device, k * DEVICE_WIDTH, width)
+                         : (sp_dense){n, width, SCALAR_FIELD, sp_alloc((int64_t)n * width, sizeof(scalar))};
         space.status = blocks[k]->value ? space.status : SP_NOMEM;
     }
     if (!device && !(space.terms = sp_alloc(n, sizeof *space.terms)))
@@ -90,8 +91,9 @@ void TYPED(sp_workspace_correct)(sp_workspace *space, sp_idx count)
     sp_dense r = columns_of(&space->residuals, 0, count);
     sp_dense d = columns_of(&space->corrections, 0, count);
     if (!space->status)
-        space->status = equations->device ? sp_gpu_invert(equations->device, &r, &d, space->error)
-                                          : equations->invert(equations->factors, false, &r, &d, space->error);
+        space->status = equations->device
+                            ? sp_gpu_invert(equations->device, &r, &d, space->error)
+                            : equations->invert(equations->factors, false, &r, &d, space->error);
 }
 
 void TYPED(sp_workspace_extend)(sp_workspace *space, sp_iterate_vectors *vectors)
@@ -137,15 +139,21 @@ sp_step_norms TYPED(sp_workspace_update)(sp_workspace *space, const sp_iterate_v
         return norms;
     if (!device)
         return update_on_host(space, d.value, vectors->z.value, vectors->tail.value);
-    space->status = sp_gpu_update(device, d.value, vectors->z.value, vectors->tail.value, &norms, space->error);
+    space->status =
+        sp_gpu_update(device, d.value, vectors->z.value, vectors->tail.value, &norms, space->error);
     return norms;
 }
 
-double TYPED(sp_workspace_measure)(sp_workspace *space, const sp_iterate_vectors *vectors, sp_idx k, double faint)
+double TYPED(sp_workspace_measure)(sp_workspace *space, const sp_iterate_vectors *vectors, sp_idx k,
+                                   double faint)
 {
     const sp_equations *equations = space->equations;
-    sp_residual residual = {equations->matrix,   vectors->c.value, vectors->z.value,
-                            vectors->tail.value, column_at(&space->residuals, k), space->terms};
+    sp_residual residual = {equations->matrix,
+                            vectors->c.value,
+                            vectors->z.value,
+                            vectors->tail.value,
+                            column_at(&space->residuals, k),
+                            space->terms};
     sp_excuse excuse = sp_excuse_for(equations->matrix->cols, faint);
     if (!residual.b) /* the backward error of K z = 0 is of no interest */
         excuse.above = INFINITY;

@@ -6,8 +6,9 @@
 
 /* The vectors of one right-hand side. The solution is z + tail. */
 typedef struct {
-    sp_dense c, z, tail; /* the value of c is NULL where it is zero, and that of the tail until it is needed */
-    sp_idx home;         /* which of the workspace's these are */
+    sp_dense c, z,
+        tail;    /* the value of c is NULL where it is zero, and that of the tail until it is needed */
+    sp_idx home; /* which of the workspace's these are */
 } sp_iterate_vectors;
 
 typedef struct {
@@ -39,7 +40,8 @@ SP_TYPED(void, sp_workspace_correct, sp_workspace *space, sp_idx count);
 SP_TYPED(void, sp_workspace_extend, sp_workspace *space, sp_iterate_vectors *vectors);
 
 /* Adds correction k to the solution. */
-SP_TYPED(sp_step_norms, sp_workspace_update, sp_workspace *space, const sp_iterate_vectors *vectors, sp_idx k);
+SP_TYPED(sp_step_norms, sp_workspace_update, sp_workspace *space, const sp_iterate_vectors *vectors,
+         sp_idx k);
 
 /* Sets residual k, and returns the backward error of z without its tail. See sp_excuse for `faint`. */
 SP_TYPED(double, sp_workspace_measure, sp_workspace *space, const sp_iterate_vectors *vectors, sp_idx k,

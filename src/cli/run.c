@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "cli/conflicts.h"
-#include "cli/outcome.h"
 #include "cli/picture.h"
 #include "cli/process.h"
 #include "io/mmio.h"
@@ -118,8 +117,8 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
         .gpu = backend == SP_BACKEND_CPU ? NULL : run->gpu,
         .memory_limit = options->memory,
         .digits = options->digits == CLI_NOT_GIVEN ? SP_USUAL_DIGITS
-                  : options->digits              ? options->digits
-                                                 : SP_ANY_DIGITS,
+                  : options->digits                ? options->digits
+                                                   : SP_ANY_DIGITS,
         .force = options->force,
         .estimate_cond = options->cond && !iterates,
         .zero_based = options->base == 0,
@@ -205,8 +204,8 @@ static sp_status write_outputs(cli_run *run)
 /* The history of a Krylov method is most wanted where it has not converged. */
 static bool has_history(const cli_run *run, sp_status failure)
 {
-    return cli_outcome_of(failure).exit_code == cli_outcome_of(SP_INACCURATE).exit_code && run->solver &&
-           sp_solver_history(run->solver)->count > 0;
+    bool is_cut_short = failure == SP_NOMEM || failure == SP_DEVICE_ERROR;
+    return !is_cut_short && run->solver && sp_solver_history(run->solver)->count > 0;
 }
 
 sp_status cli_run_write(cli_run *run, sp_status solved)

@@ -173,7 +173,8 @@ static sp_status try_care(sp_solver *solver, sp_error *error)
     return start_afresh(solver, recipe, error);
 }
 
-/* ---- Those pivots in A's own units. A matching's scaling makes a barrier's tiny terms look like good ones ---- */
+/* ---- Those pivots in A's own units. A matching's scaling makes a barrier's tiny terms look like good ones
+ * ---- */
 
 static bool maxima_help(const sp_solver *solver, sp_status failure)
 {

@@ -41,8 +41,8 @@ static sp_status remember(const sp_solver *solver, sp_status failure, const sp_d
     return failure;
 }
 
-/* The report goes back to the nearest miss, but keeps what belongs to the whole run. The last and most careful
- * attempt decides whether A is singular. */
+/* The report goes back to the nearest miss, but keeps what belongs to the whole run. The last and most
+ * careful attempt decides whether A is singular. */
 static sp_status recall(sp_solver *solver, sp_status last, const nearest_miss *miss, const sp_dense *x)
 {
     sp_report now = solver->report;

@@ -12,7 +12,8 @@ static const double NEARLY_EXACT = 1e-14;
 /* The probe's steps. Single-precision factors that need more than ten cost more than double ones would. */
 enum { PROBE_STEPS = 60, PROBE_STEPS_IN_SINGLE = 10 };
 
-/* A probe that stalls has come less near to a null vector than one that contracts, for lack of good factors. */
+/* A probe that stalls has come less near to a null vector than one that contracts, for lack of good factors.
+ */
 enum { ROUNDS_AFTER_STALLING = 3 };
 
 static sp_status invert_square(void *solver, bool adjoint, const sp_dense *c, const sp_dense *z,
@@ -87,7 +88,8 @@ static sp_status test_singularity(sp_solver *solver, const sp_equations *equatio
     sp_status status = SP_FOR_FIELD(plan->a->field, sp_test_singularity)(equations, &findings->probe.suspect,
                                                                          rounds, &nearness, error);
     findings->is_nearly_singular = nearness.distance <= SP_NEARLY_SINGULAR;
-    plan->fault = (sp_fault){.side = plan->system.kind == SP_LU ? SP_COLS : SP_ROWS, .index = nearness.unknown};
+    plan->fault =
+        (sp_fault){.side = plan->system.kind == SP_LU ? SP_COLS : SP_ROWS, .index = nearness.unknown};
     return !status && nearness.is_singular ? SP_SINGULAR : status;
 }
 
@@ -153,8 +155,8 @@ static sp_status estimate_cond(sp_solver *solver, const sp_equations *equations,
     }
     sp_status status = sp_solver_adjoint(solver, &adjoint);
     return status ? status
-                  : SP_FOR_FIELD(adjoint->field, sp_estimate_cond)(equations, adjoint, &solver->findings.probe,
-                                                                   &solver->report.cond, error);
+                  : SP_FOR_FIELD(adjoint->field, sp_estimate_cond)(
+                        equations, adjoint, &solver->findings.probe, &solver->report.cond, error);
 }
 
 sp_status sp_attempt_solve(sp_solver *solver, const sp_dense *b, const sp_dense *x, sp_error *error)

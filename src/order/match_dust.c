@@ -57,7 +57,8 @@ static sp_status match_without_dust(const sp_matrix *a, sp_balance balance, sp_i
     line *lines = sp_calloc(2 * (int64_t)a->rows, sizeof *lines);
     sp_idx *col_of_row = sp_alloc(a->rows, sizeof *col_of_row);
     sp_scaling scaling = {0}, none = {0};
-    sp_status status = pattern.value && lines && col_of_row ? sp_scaling_create(a, false, &scaling) : SP_NOMEM;
+    sp_status status =
+        pattern.value && lines && col_of_row ? sp_scaling_create(a, false, &scaling) : SP_NOMEM;
     if (!status)
         status = sp_scaling_create(a, false, &none);
     if (!status)
@@ -76,6 +77,7 @@ static sp_status match_without_dust(const sp_matrix *a, sp_balance balance, sp_i
 
 sp_status sp_match_check_dust(const sp_matrix *a, const sp_idx *col_of_row, sp_idx *unmatched)
 {
-    sp_status status = uses_faint_entry(a, col_of_row) ? match_without_dust(a, SP_AS_GIVEN, unmatched) : SP_OK;
+    sp_status status =
+        uses_faint_entry(a, col_of_row) ? match_without_dust(a, SP_AS_GIVEN, unmatched) : SP_OK;
     return status == SP_SINGULAR ? match_without_dust(a, SP_BY_MEANS, unmatched) : status;
 }

@@ -2,7 +2,7 @@
 #include "base/scalar.h"
 #include "base/simd.h"
 #include "solver/engine.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* Solving with A^H exchanges the sides, and takes the singletons in reverse. */
 typedef struct {

@@ -105,7 +105,8 @@ static double solve_bytes(const sp_matrix *a)
     if (a->rows == a->cols)
         return SP_SOLVE_VECTORS * size * a->rows;
     double order = (double)a->rows + a->cols;
-    return (SP_SOLVE_VECTORS + 2) * size * order + (2 * (double)sp_matrix_nnz(a) + order) * (size + sizeof(sp_idx));
+    return (SP_SOLVE_VECTORS + 2) * size * order +
+           (2 * (double)sp_matrix_nnz(a) + order) * (size + sizeof(sp_idx));
 }
 
 /* Whether the steps still to come fit in host memory. */

@@ -3,7 +3,7 @@
  * sides blow up in either case, and elimination on their solutions tells which columns are to blame. */
 #include "base/scalar.h"
 #include "solver/plan.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* Exchanging a kept column for a dropped one improves the basis by the factor of its coefficient. */
 static const double LARGE_COEFFICIENT = 300;

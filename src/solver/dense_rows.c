@@ -3,7 +3,7 @@
  * D x), where x is that of the sparse rows alone. */
 #include "base/scalar.h"
 #include "solver/plan.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* One of E's dense lines, read from A as it is needed. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "accuracy/augmented.h"
 #include "base/scalar.h"
 #include "solver/plan.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 /* The side of A that gives M's columns. */
 static int column_side(const sp_plan *plan)

@@ -1,13 +1,14 @@
 /* The inverse of the least-norm fit (accuracy/augmented.h), through the QR factors of the rows kept, A_K.
  *
- * For c = (f1, f2, f3, f4), x is A_K^+ t - f3 for the t at which A_K^+H (A^H (f1 - A x) - f2 - N^+ f4) vanishes.
- * That is a linear system in T^H T, where T = A A_K^+ is the identity with a row added for each dependent one.
- * Conjugate gradients therefore end within as many steps as there are of those, and usually in far fewer. */
+ * For c = (f1, f2, f3, f4), x is A_K^+ t - f3 for the t at which A_K^+H (A^H (f1 - A x) - f2 - N^+ f4)
+ * vanishes. That is a linear system in T^H T, where T = A A_K^+ is the identity with a row added for each
+ * dependent one. Conjugate gradients therefore end within as many steps as there are of those, and usually in
+ * far fewer. */
 #include "accuracy/augmented.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
 #include "solver/plan.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 enum { MAX_ITERATIONS = 300 };
 static const double REDUCTION = 1e-13; /* of the gradient; refinement does the rest */

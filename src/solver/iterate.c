@@ -5,7 +5,7 @@
 #include "base/scalar.h"
 #include "solver/krylov_failure.h"
 #include "solver/krylov_residual.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 enum { FEWEST_ITERATIONS = 1000, MOST_ITERATIONS = 100000 };
 

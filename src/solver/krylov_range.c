@@ -8,8 +8,8 @@
 #include "base/scalar.h"
 #include "solver/krylov_failure.h"
 #include "solver/krylov_residual.h"
-#include "solver/vector.h"
 #include "sparse/dust.h"
+#include "sparse/vector.h"
 
 enum { MOST_PASSES = 5 }; /* two that gain half the digits each, and three for the smaller entries */
 

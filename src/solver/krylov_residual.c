@@ -4,7 +4,7 @@
 
 #include "base/scalar.h"
 #include "iterative/krylov.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 enum { PIECES = 64 };
 

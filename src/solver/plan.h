@@ -17,10 +17,10 @@ enum { SP_SOLVE_VECTORS = 10 }; /* as long as x, that one right-hand side takes 
 typedef struct {
     sp_method method; /* never AUTO */
     sp_ordering ordering;
-    bool hermitian; /* rather than complex symmetric */
-    bool careful;   /* LDL and LU always match, and pivot strictly */
+    bool hermitian;    /* rather than complex symmetric */
+    bool careful;      /* LDL and LU always match, and pivot strictly */
     bool keeps_maxima; /* as the scaling, rather than take the matching's */
-    bool whole; /* QR sets no dense row aside, and LU no singleton */
+    bool whole;        /* QR sets no dense row aside, and LU no singleton */
     sp_engine *engine;
 } sp_recipe;
 

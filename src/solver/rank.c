@@ -3,7 +3,7 @@
 
 #include "base/scalar.h"
 #include "solver/plan.h"
-#include "solver/vector.h"
+#include "sparse/vector.h"
 
 enum { INVERSE_ITERATIONS = 2, MAX_REFACTORIZATIONS = 50 };
 enum {
@@ -143,7 +143,8 @@ static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_d
         best = SP_MAX(best, plan->rank);
     }
     if (best < 0)
-        return sp_fail(error, SP_ILL_CONDITIONED, "A is ill-conditioned: its rank did not settle in %d factorizations",
+        return sp_fail(error, SP_ILL_CONDITIONED,
+                       "A is ill-conditioned: its rank did not settle in %d factorizations",
                        MAX_REFACTORIZATIONS);
     memcpy(system->dropped, fewest_dropped, bytes);
     system->threshold = 0;

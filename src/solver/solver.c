@@ -149,7 +149,8 @@ sp_status sp_solver_solve(sp_solver *solver, const sp_dense *b, sp_dense *x, sp_
     sp_charge(solver, &report->time.solve);
     report->has_x = !status || (report->has_x && solver->options.force);
     sp_error cause = {0};
-    sp_status checking = report->has_x ? sp_check_residual(solver, &answer, b, status ? &cause : error) : SP_OK;
+    sp_status checking =
+        report->has_x ? sp_check_residual(solver, &answer, b, status ? &cause : error) : SP_OK;
     sp_charge(solver, &report->time.check);
     sp_dense_free(&widened);
     report->has_x = report->checked = report->has_x && !checking;

@@ -114,8 +114,8 @@ typedef struct {
     double forward_error;
 
     bool gpu_failed; /* and the CPU took over; later CUDA calls in this process may fail too */
-    bool has_x;   /* the last solve gave X, be it only under `force` */
-    bool checked; /* the next four are set */
+    bool has_x;      /* the last solve gave X, be it only under `force` */
+    bool checked;    /* the next four are set */
     bool residual_on_gpu;
     sp_norms norms;
     double backward_error; /* componentwise; for least squares, normwise of A^H (b - A x) = 0 */
@@ -140,7 +140,8 @@ sp_status sp_solver_factor(sp_solver *solver, sp_error *error);
 
 /* B has as many rows as the operator, and either field. X is complex if A or B is.
  * SP_OK: X was checked against A, and the caller releases it with sp_dense_free. After a failure it does
- * so too if the report has_x; otherwise *x is untouched. Singularity that the pivots did not reveal is reported here. */
+ * so too if the report has_x; otherwise *x is untouched. Singularity that the pivots did not reveal is
+ * reported here. */
 sp_status sp_solver_solve(sp_solver *solver, const sp_dense *b, sp_dense *x, sp_error *error);
 
 const sp_report *sp_solver_report(const sp_solver *solver);

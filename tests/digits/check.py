@@ -52,7 +52,10 @@ def check(command, family, seeds, folder):
     folder.mkdir()
     problems = dict(draw(family, seeds, folder))
     done = subprocess.run(
-        [*command, folder, "-rhs=bundled", f"-out={folder}/x/", "-json"], capture_output=True, text=True, check=False
+        [*command, folder, "-rhs=bundled", f"-out={folder}/x/", "-json"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     records = [json.loads(line) for line in done.stdout.splitlines()]
     assert len(records) == len(problems) > 0, done.stderr
@@ -84,7 +87,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         if args.keep:
             args.keep.mkdir()
-        faults = sum(check(command, family, seeds, (args.keep or Path(scratch)) / family) for family in families)
+        faults = sum(
+            check(command, family, seeds, (args.keep or Path(scratch)) / family) for family in families
+        )
     return int(faults > 0 or not families)
 
 

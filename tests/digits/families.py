@@ -62,7 +62,11 @@ def dense(rng, kind):
 def sparse(rng, kind):
     shape = shape_of(rng, kind)
     pattern = (rng.random(shape) < 3 / min(shape)) | np.eye(*shape, dtype=bool)
-    a = normal(rng, shape, rng.random() < 0.2) * pattern * 10.0 ** rng.uniform(-rng.choice([0, 4, 12]), 0, shape)
+    a = (
+        normal(rng, shape, rng.random() < 0.2)
+        * pattern
+        * 10.0 ** rng.uniform(-rng.choice([0, 4, 12]), 0, shape)
+    )
     return weighted(rng, rng.permutation(a))
 
 
@@ -81,7 +85,11 @@ def interior_point(rng):
     m = rng.integers(2, n)
     jacobian = rng.normal(size=(m, n)) * (rng.random((m, n)) < 3 / n) + np.eye(m, n)
     top = rng.choice([8, 12, 14, 16])
-    exponents = rng.choice([-top, top], n) + rng.uniform(-1, 1, n) if rng.random() < 0.6 else rng.uniform(-top, top, n)
+    exponents = (
+        rng.choice([-top, top], n) + rng.uniform(-1, 1, n)
+        if rng.random() < 0.6
+        else rng.uniform(-top, top, n)
+    )
     lower = -np.diag(10.0 ** rng.uniform(-top, 0, m) * (rng.random(m) < rng.choice([0, 0.5])))
     a = np.block([[np.diag(10.0**exponents), jacobian.T], [jacobian, lower]])
     if rng.random() < 0.3:  # with its rows in another order, LU gets it
@@ -92,7 +100,9 @@ def interior_point(rng):
 def triangular(rng):
     n = rng.integers(5, 50)
     band = rng.choice([1, 3, n])
-    a = np.triu(np.tril(rng.normal(size=(n, n)) * rng.choice([1, 3, 6]), -1), -band) + np.diag(rng.uniform(0.5, 1, n))
+    a = np.triu(np.tril(rng.normal(size=(n, n)) * rng.choice([1, 3, 6]), -1), -band) + np.diag(
+        rng.uniform(0.5, 1, n)
+    )
     system = weighted(rng, a if rng.random() < 0.5 else a.T)
     if rng.random() < 0.3:
         order = rng.permutation(n)
@@ -107,7 +117,9 @@ def springs(rng):
     a[0, 0] = 1
     stiff = 10.0 ** rng.uniform(6, 17)
     for i, j in [(i, i - 1) for i in range(1, n)] + [rng.choice(n, 2, replace=False) for _ in range(n // 3)]:
-        a[np.ix_([i, j], [i, j])] += rng.uniform(1, 2) * rng.choice([1, 1, stiff]) * np.array([[1, -1], [-1, 1]])
+        a[np.ix_([i, j], [i, j])] += (
+            rng.uniform(1, 2) * rng.choice([1, 1, stiff]) * np.array([[1, -1], [-1, 1]])
+        )
     return with_side(rng, a, np.ones(n))
 
 
@@ -164,4 +176,7 @@ FAMILIES = {
     f"{make.__name__}-{kind}": lambda rng, make=make, kind=kind: make(rng, kind)
     for make in (dense, sparse, polynomial)
     for kind in ("square", "tall", "wide")
-} | {make.__name__: make for make in (symmetric, interior_point, network_barrier, triangular, springs, heavy_loops, flow_balances)}
+} | {
+    make.__name__: make
+    for make in (symmetric, interior_point, network_barrier, triangular, springs, heavy_loops, flow_balances)
+}

@@ -1,4 +1,5 @@
-/* Small operations on vectors, for this folder's numeric sources. Sums run in a fixed order. */
+/* Small operations on vectors, for sources that are compiled for each scalar type. Sums run in a fixed order.
+ */
 #pragma once
 #include "base/parallel.h"
 #include "base/scalar.h"
