@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 decimal.getcontext().prec = 250
+ROUNDING = decimal.Decimal(2) ** -53
 
 
 @dataclass
@@ -67,9 +68,12 @@ def truth_of(a, b, basis=None):
     if inverse is None:
         return None
     x = inverse @ b
-    change = abs(inverse) @ (abs(a) @ abs(x) + abs(b))
+    terms = abs(a) @ abs(x) + abs(b)
+    change = abs(inverse) @ terms
     if a.shape[0] > a.shape[1] or basis is not None:
-        change += abs(inverse @ inverse.T) @ (abs(a).T @ abs(b - a @ x))
+        # Heavy rows that depend on each other agree only until they are rounded.
+        residual = abs(b - a @ x) + ROUNDING * abs(widen(np.eye(len(b))) - a @ inverse) @ terms
+        change += abs(inverse @ inverse.T) @ (abs(a).T @ residual)
     if a.shape[0] < a.shape[1]:
         projector = widen(np.eye(len(x))) - inverse @ a
         change += abs(projector) @ (abs(a).T @ abs(inverse.T @ x))
