@@ -161,6 +161,18 @@ def network_barrier(rng):
     return with_side(rng, a, np.ones(len(a)))
 
 
+def equilibrated_saddle(rng):
+    """[I M; M' 0] for weighted rows M, in units that make the light rows look like rounding errors."""
+    rows, cols = shape_of(rng, "tall")
+    m = rng.normal(size=(rows, cols)) * (
+        (rng.random((rows, cols)) < rng.random()) | np.eye(rows, cols, dtype=bool)
+    )
+    m *= weights(rng, rows)[:, None]
+    m /= abs(m).max(axis=0)
+    a = np.block([[np.eye(rows), m], [m.T, np.zeros((cols, cols))]])
+    return with_side(rng, rng.permutation(a) if rng.random() < 0.3 else a, np.ones(len(a)))
+
+
 def flow_balances(rng):
     """One balance for each node, so that any one is redundant; b agrees exactly, to rounding or not at all."""
     nodes = rng.integers(4, 18)
@@ -178,5 +190,14 @@ FAMILIES = {
     for kind in ("square", "tall", "wide")
 } | {
     make.__name__: make
-    for make in (symmetric, interior_point, network_barrier, triangular, springs, heavy_loops, flow_balances)
+    for make in (
+        symmetric,
+        interior_point,
+        network_barrier,
+        triangular,
+        springs,
+        heavy_loops,
+        equilibrated_saddle,
+        flow_balances,
+    )
 }
