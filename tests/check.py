@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks a spsolve binary on public files, recomputing every answer's error with SciPy (1.15 or later).
 
-check.py SPSOLVE formats|matrices --corpus DIR [--only REGEX] [-- MORE SPSOLVE FLAGS]
+check.py SPSOLVE digits|formats|matrices --corpus DIR [--only REGEX] [-- MORE SPSOLVE FLAGS]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
+from scipy.sparse.linalg import splu
 
 METHODS = {
     "spd": "auto chol ldl lu qr",
@@ -30,6 +31,7 @@ METHODS = {
     "singular": "auto lu",
 }
 BACKWARD_ERROR = 1e-13  # componentwise, so that bad scaling cannot hide a wrong answer
+FORWARD_ERROR = 1e-13
 Checks = Iterator[tuple[str, Callable[[], None]]]
 
 
@@ -84,6 +86,10 @@ def read(path: Path):
     )
 
 
+def default_side(rows: int) -> np.ndarray:
+    return 1 + np.arange(rows) / rows
+
+
 def formats(solver: Solver, folder: Path) -> Checks:
     def check(row: dict) -> None:
         refused = row["expected"].startswith("refuse")
@@ -122,7 +128,7 @@ def matrices(solver: Solver, folder: Path) -> Checks:
         if solver.run([f"-R={method}", "-json", f"-file={path}", f"-out={solver.out}"], exits).returncode:
             return
         x = read(solver.out).ravel()
-        b = 1 + np.arange(a.shape[0]) / a.shape[0]
+        b = default_side(a.shape[0])
         r = b - a @ x
         if row["kind"] != "rectangular":
             error = (abs(r) / (abs(a) @ abs(x) + b)).max()
@@ -147,16 +153,62 @@ def matrices(solver: Solver, folder: Path) -> Checks:
             yield f"{row['path']} chol", partial(check, row, "chol", "4")
 
 
+def as_integers(values: np.ndarray) -> tuple[np.ndarray, int]:
+    """Python's integers, and the power of two that divides them to give the values exactly."""
+    fraction, exponent = np.frexp(values)
+    shift = 53 - int(exponent.min(initial=0))
+    return np.ldexp(fraction, 53).astype(np.int64).astype(object) << (exponent - 53 + shift), 1 << shift
+
+
+def error_of(x: np.ndarray, a: sp.csr_array, b: np.ndarray) -> float:
+    """Relative, in the infinity norm. SuperLU solves for the error, from residuals that are exact integers."""
+    if np.iscomplexobj(x):
+        a = sp.block_array([[a.real, -a.imag], [a.imag, a.real]], format="csr")
+        x, b = np.r_[x.real, x.imag], np.r_[b.real, b.imag]
+    a = a.astype(float)
+    factors = splu(a.tocsc())
+    entries, entry_unit = as_integers(a.data)
+    residual, unit = as_integers(b)
+    step, error = x, np.zeros_like(x)
+    for _ in range(20):
+        unknowns, step_unit = as_integers(step)
+        product = np.add.reduceat(entries * unknowns[a.indices], a.indptr[:-1])
+        common = max(unit, entry_unit * step_unit)
+        residual = residual * (common // unit) - product * (common // (entry_unit * step_unit))
+        unit = common
+        step = factors.solve((residual / unit).astype(float))
+        error += step
+        if abs(step).max() <= 1e-3 * abs(error).max():
+            return abs(error).max() / abs(x).max()
+    raise ValueError("the reference did not converge")
+
+
+def digits(solver: Solver, folder: Path) -> Checks:
+    def check(path: Path) -> None:
+        done = solver.run(["-json", f"-file={path}", f"-out={solver.out}"], "0")
+        a = sp.csr_array(read(path))
+        error = error_of(read(solver.out).ravel(), a, default_side(a.shape[0]))
+        claim = json.loads(done.stdout)["forward_error"]
+        assert error <= FORWARD_ERROR, f"forward error {error:.1e}"
+        assert error / 2 <= claim <= FORWARD_ERROR, f"forward_error is {claim:.1e}, truly {error:.1e}"
+
+    for row in table(folder / "INDEX.tsv"):
+        if row["kind"] not in ("rectangular", "singular"):
+            yield row["path"], partial(check, folder / row["path"])
+
+
 def main() -> int:
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    sets = {f.__name__: f for f in (formats, matrices)}
+    sets = {f.__name__: f for f in (digits, formats, matrices)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("spsolve", type=Path)
     parser.add_argument("set", choices=sets)
     parser.add_argument("--only", default="", help="run the checks whose name matches")
-    parser.add_argument("--corpus", type=Path, required=True, help="the folder that holds both sets")
+    parser.add_argument(
+        "--corpus", type=Path, required=True, help="the folder that holds formats/ and matrices/"
+    )
     args = parser.parse_args(sys.argv[1:split])
-    folder = (args.corpus / args.set).resolve()
+    folder = (args.corpus / ("formats" if args.set == "formats" else "matrices")).resolve()
     passed = failed = 0
     with tempfile.TemporaryDirectory() as scratch:
         solver = Solver(args.spsolve, sys.argv[split + 1 :], Path(scratch))

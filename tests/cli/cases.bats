@@ -1,21 +1,26 @@
 #!/usr/bin/env bats
 # Small inputs of kinds that solvers get wrong. tests/cases/cases.tsv gives each one's arguments, exit codes,
-# solution or message, and the reason for it.
+# solution or message, and the reason for it. The .xz matrices are too large to keep, and lie in the corpus.
 load common
 
 TABLE=$ROOT/tests/cases/cases.tsv
 
 # Runs the row that has the test's name.
 check_case() {
-    local arguments codes solution cause out=$PWD/x.mtx
+    local arguments codes solution cause out=$PWD/x.mtx folder=${TABLE%/*} allowed=1e-9
     IFS=$'\t' read -r _ arguments codes solution cause _ < <(grep "^$BATS_TEST_DESCRIPTION"$'\t' "$TABLE")
+    if [[ $arguments == *.xz* ]]; then
+        needs_corpus
+        folder=$SPSOLVE_CORPUS/cases
+    fi
+    [[ $codes != *'|'* ]] || allowed=1e-6 # where a refusal is right, so are the six digits that exit 0 promises
     read -ra arguments <<<"$arguments"
     echo earlier >"$out"
-    run --separate-stderr env -C "${TABLE%/*}" "$SPSOLVE" -backend="$BACKEND" -out="$out" "${arguments[@]}"
+    run --separate-stderr env -C "$folder" "$SPSOLVE" -backend="$BACKEND" -out="$out" "${arguments[@]}"
     [[ $status =~ ^($codes)$ ]] || fail "exit $status, not $codes"
     folder_holds x.mtx
     if ((status == 0)); then
-        same_solution "$out" "${TABLE%/*}/$solution"
+        same_solution "$out" "$folder/$solution" $allowed
     else
         says "$cause"
         [[ $(<"$out") == earlier ]]
@@ -51,3 +56,18 @@ check_case() {
 @test "complex_symmetric_cholesky" { check_case; }
 @test "real_matrix_complex_sides" { check_case; }
 @test "singular_indefinite" { check_case; }
+@test "penalty_boundary_krylov" { check_case; }
+@test "few_digits_after_plain_refinement" { check_case; }
+@test "heavy_rows_disagree" { check_case; }
+@test "asymmetric_where_terms_cancel" { check_case; }
+@test "negative_definite" { check_case; }
+@test "neumann_unbalanced_source" { check_case; }
+@test "hermitian_diagonal_dust" { check_case; }
+@test "wide_with_dense_columns" { check_case; }
+@test "tikhonov_with_a_pinned_value" { check_case; }
+@test "penalty_row_given_twice" { check_case; }
+@test "substitution_amplifies_rounding" { check_case; }
+@test "vandermonde_in_exact_integers" { check_case; }
+@test "wide_deficient_weighted" { check_case; }
+@test "barrier_terms_called_singular" { check_case; }
+@test "gzip_with_one_bit_flipped" { check_case; }

@@ -54,9 +54,10 @@ matrix() {
     printf '%s\n' "%%MatrixMarket matrix $1" "${@:2}"
 }
 
-# same_solution FOUND WANTED: two Matrix Market arrays agree to 1e-9 of the largest wanted number.
+# same_solution FOUND WANTED [ERROR]: two Matrix Market arrays agree to that, or 1e-9, of the largest wanted number.
 same_solution() {
-    awk 'function abs(v) { return v < 0 ? -v : v }
+    awk -v allowed="${3:-1e-9}" '
+         function abs(v) { return v < 0 ? -v : v }
          FNR == 1 { file++ }
          /^%/ { next }
          !shape[file] { shape[file] = $1 " x " $2; next }
@@ -66,7 +67,7 @@ same_solution() {
                  if (abs(value[2, i]) > size) size = abs(value[2, i])
                  if (abs(value[1, i] - value[2, i]) > error) error = abs(value[1, i] - value[2, i])
              }
-             exit bad || !count[1] || count[1] != count[2] || shape[1] != shape[2] || error > 1e-9 * size
+             exit bad || !count[1] || count[1] != count[2] || shape[1] != shape[2] || error > allowed * size
          }' "$1" "$2" || fail "$1 differs from $2"
 }
 
@@ -88,6 +89,10 @@ needs_private_mounts() {
 # Makes later runs of this test find no GPU, whatever the machine has.
 hide_gpus() {
     export CUDA_VISIBLE_DEVICES=
+}
+
+needs_corpus() {
+    [[ ${SPSOLVE_CORPUS:-} ]] || skip "SPSOLVE_CORPUS is not set"
 }
 
 needs_gpu() {

@@ -4,7 +4,7 @@ load common
 
 # check SET PATTERN [FLAG...]
 check() {
-    [[ ${SPSOLVE_CORPUS:-} ]] || skip "SPSOLVE_CORPUS is not set"
+    needs_corpus
     "${PYTHON:-python3}" "$ROOT/tests/check.py" "$SPSOLVE" "$1" --corpus "$SPSOLVE_CORPUS" --only "$2" \
         -- -backend="$BACKEND" "${@:3}"
 }
@@ -19,3 +19,4 @@ check() {
 @test "all matrices under -P=symamd" { check matrices ' auto$' -P=symamd; }
 @test "all matrices under -P=metis" { check matrices ' auto$' -P=metis; }
 @test "all matrices under -P=nd" { check matrices ' auto$' -P=nd; }
+@test "the regular square matrices get 13 right digits, and an honest estimate" { check digits .; }

@@ -52,10 +52,6 @@ solves_or_exits_5() {
     [[ $seen == 5*0 ]]
 }
 
-needs_corpus() {
-    [[ ${SPSOLVE_CORPUS:-} ]] || skip "SPSOLVE_CORPUS is not set"
-}
-
 @test "the report has the sample's lines, once, and says what MUMPS did" {
     RANKS=4 ends 0 -R=chol -file="$SAMPLES/lap2D_5pt_n100.mtx"
     prints '\(CPU\) \|x\| = 1.136492E\+03'
