@@ -15,7 +15,7 @@ static sp_field begin(void **state)
     return *(const sp_field *)*state;
 }
 
-static double distance_from_cpu(const trial *t)
+static void expect_as_on_cpu(const trial *t)
 {
     sp_options options = t->options;
     options.backend = SP_BACKEND_CPU;
@@ -26,6 +26,9 @@ static double distance_from_cpu(const trial *t)
     assert_int_equal(sp_solver_factor(solver, &error), SP_OK);
     assert_int_equal(sp_solver_solve(solver, t->b, &x, &error), SP_OK);
     assert_int_equal(sp_solver_report(solver)->rank, t->report.rank);
+    /* Refinement would hide poor factors from every other check. */
+    int most_steps = t->report.backend == SP_BACKEND_GPU ? 2 : sp_solver_report(solver)->refinement_steps;
+    expect(t, t->report.refinement_steps <= most_steps, "%d steps", t->report.refinement_steps);
     sp_solver_free(solver);
     double apart = 0;
     double size = 0;
@@ -34,7 +37,7 @@ static double distance_from_cpu(const trial *t)
         size = hypot(size, ((double *)x.value)[k]);
     }
     sp_dense_free(&x);
-    return apart / size;
+    expect(t, apart < 1e-14 * size, "x is %g from the CPU's", apart / size);
 }
 
 /* With A and with A^H, which takes Q as well as Q^H; seven columns take every width of the solve. `fallback`
@@ -52,8 +55,8 @@ static void check(sp_matrix a, sp_ordering ordering, const char *fallback)
                    "the wrong back end");
             expect(&t, strstr(t.report.fallback, fallback ? fallback : ""), "fallback: %s",
                    t.report.fallback);
-            expect(&t, t.report.refinement_steps <= 2, "%d steps", t.report.refinement_steps);
-            expect(&t, distance_from_cpu(&t) < 1e-11, "another x than the CPU's");
+            expect(&t, t.report.forward_error <= 1e-14, "forward error %g", t.report.forward_error);
+            expect_as_on_cpu(&t);
             expect(&t, same_outcome(&t, &again), "other bits in a second run");
         }
         sp_dense_free(&t.x);

@@ -42,6 +42,22 @@ static double componentwise_error(const sp_matrix *a, const sp_dense *x, const s
     return worst;
 }
 
+/* Relative and in the infinity norm, in the column where it is largest. */
+static double distance(const sp_dense *x, const sp_dense *wanted)
+{
+    double worst = 0;
+    for (int64_t c = 0; c < x->cols; c++) {
+        double apart = 0, size = 0;
+        for (int64_t at = c * x->rows; at < (c + 1) * x->rows; at++) {
+            double complex value = get(wanted->field, wanted->value, at);
+            apart = fmax(apart, cabs(get(x->field, x->value, at) - value));
+            size = fmax(size, cabs(value));
+        }
+        worst = fmax(worst, apart / size);
+    }
+    return worst;
+}
+
 /* Releases the triplets. The GPU must do as well as the CPU, by itself or by handing over; seven columns
  * take more than one block of its refinement. Returns its report. */
 static sp_report compare_with_cpu(sp_triplets t, sp_method method, sp_ordering ordering)
@@ -59,6 +75,9 @@ static sp_report compare_with_cpu(sp_triplets t, sp_method method, sp_ordering o
     assert_int_equal(device.report.has_inertia, host.report.has_inertia);
     if (!device.status) {
         assert_true(componentwise_error(&a, &device.x, &b) < 1e-13);
+        assert_true(device.report.forward_error <= 1e-14);
+        assert_true(distance(&device.x, &host.x) <=
+                    2 * (device.report.forward_error + host.report.forward_error));
         assert_true(fabs(log2(device.report.cond / host.report.cond)) < 1); /* ties may fall either way */
         assert_memory_equal(device.report.inertia, host.report.inertia, sizeof host.report.inertia);
         assert_memory_equal(device.x.value, again.x.value, (size_t)b.rows * 7 * sp_field_size(b.field));
@@ -173,7 +192,9 @@ static void growth_is_refined_away_or_handed_over(void **state)
         for (size_t i = 0; i < SP_COUNT(mendable); i++) {
             sp_report report = compare_with_cpu(weak_first_block(mendable[i], field), method, SP_ORDER_NONE);
             assert_int_equal(report.backend, SP_BACKEND_GPU);
-            assert_true(report.refinement_steps > 0);
+            assert_true(report.checked);
+            /* Every solve takes one step. A replaced pivot leaves too much error for that to be the last. */
+            assert_true(report.refinement_steps >= (mendable[i] == 0 ? 2 : 1));
         }
         sp_report report = compare_with_cpu(weak_first_block(3e-14, field), method, SP_ORDER_NONE);
         assert_true(report.checked);
