@@ -4,13 +4,13 @@
 #include "base/parallel.h"
 #include "order/match.h"
 
-/* Dust is this far below the largest entries of its row and of its column, as A is given and under the
- * scaling by means. The second shows that no choice of units explains it. */
-static const double FAINT[] = {[SP_AS_GIVEN] = 1e-13, [SP_BY_MEANS] = 1e-8};
+static const double FAINT = 1e-13;  /* dust is so far below the largest entries of its row and its column */
+static const double SKEWED = 1e-10; /* and so far below what the rest of its row would suggest */
 
 typedef struct {
     double largest;
-    sp_idx faint; /* entries */
+    sp_idx largest_at; /* the row, for a column */
+    sp_idx faint;      /* entries */
 } line;
 
 static bool uses_faint_entry(const sp_matrix *a, const sp_idx *col_of_row)
@@ -21,63 +21,84 @@ static bool uses_faint_entry(const sp_matrix *a, const sp_idx *col_of_row)
         double largest = 0;
         for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
             largest = SP_MAX(largest, sp_magnitude(a, k));
-        does = does || sp_magnitude(a, sp_matrix_find(a, i, col_of_row[i])) < FAINT[SP_AS_GIVEN] * largest;
+        does = does || sp_magnitude(a, sp_matrix_find(a, i, col_of_row[i])) < FAINT * largest;
     }
     return does;
 }
 
-/* Dust comes in crowds. A faint entry that is alone in its row or column is meant, like a barrier's term. */
-static void clear_dust(const sp_matrix *a, const sp_scaling *scaling, double faint, double *size, line *rows)
+static bool is_faint(double entry, const line *row, const line *col)
 {
-    line *cols = rows + a->rows;
-    for (int pass = 0; pass < 3; pass++)
-        for (sp_idx i = 0; i < a->rows; i++)
-            for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
-                line *row = &rows[i], *col = &cols[a->index[k]];
-                double entry =
-                    sp_magnitude(a, k) * sp_scale_factor(scaling->row[i] + scaling->col[a->index[k]]);
-                bool is_faint = entry > 0 && entry < faint * fmin(row->largest, col->largest);
-                if (pass == 0) {
-                    row->largest = fmax(row->largest, entry);
-                    col->largest = fmax(col->largest, entry);
-                } else if (pass == 1) {
-                    row->faint += is_faint;
-                    col->faint += is_faint;
-                } else {
-                    size[k] = is_faint && row->faint > 1 && col->faint > 1 ? 0 : entry > 0;
-                }
+    return entry > 0 && entry < FAINT * fmin(row->largest, col->largest);
+}
+
+static void survey(const sp_matrix *a, line *rows, line *cols)
+{
+    for (sp_idx i = 0; i < a->rows; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
+            double entry = sp_magnitude(a, k);
+            rows[i].largest = fmax(rows[i].largest, entry);
+            if (entry > cols[a->index[k]].largest)
+                cols[a->index[k]] = (line){.largest = entry, .largest_at = i};
+        }
+    for (sp_idx i = 0; i < a->rows; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+            if (is_faint(sp_magnitude(a, k), &rows[i], &cols[a->index[k]])) {
+                rows[i].faint++;
+                cols[a->index[k]].faint++;
             }
 }
 
-static sp_status match_without_dust(const sp_matrix *a, sp_balance balance, sp_idx *unmatched)
+/* Whether no choice of units explains why an entry of row i is `ratio` times that of row h in its column.
+ * Units would make the two rows differ alike in every column that they share. */
+static bool is_skewed(const sp_matrix *a, sp_idx i, sp_idx h, double ratio)
 {
-    sp_matrix pattern = *a;
-    pattern.field = SP_REAL;
-    pattern.value = sp_alloc(sp_matrix_nnz(a), sizeof(double));
-    line *lines = sp_calloc(2 * (int64_t)a->rows, sizeof *lines);
-    sp_idx *col_of_row = sp_alloc(a->rows, sizeof *col_of_row);
-    sp_scaling scaling = {0}, none = {0};
-    sp_status status =
-        pattern.value && lines && col_of_row ? sp_scaling_create(a, false, &scaling) : SP_NOMEM;
-    if (!status)
-        status = sp_scaling_create(a, false, &none);
-    if (!status)
-        status = sp_balance_scaling(a, balance, &scaling);
-    if (!status) {
-        clear_dust(a, &scaling, FAINT[balance], pattern.value, lines);
-        status = sp_match(&pattern, &none, col_of_row, unmatched);
+    bool i_is_shorter = a->start[i + 1] - a->start[i] < a->start[h + 1] - a->start[h];
+    sp_idx shorter = i_is_shorter ? i : h, longer = i_is_shorter ? h : i;
+    for (int64_t k = a->start[shorter]; k < a->start[shorter + 1]; k++) {
+        int64_t other = sp_matrix_find(a, longer, a->index[k]);
+        if (other < 0)
+            continue;
+        double in_i = sp_magnitude(a, i_is_shorter ? k : other),
+               in_h = sp_magnitude(a, i_is_shorter ? other : k);
+        if (in_h > 0 && ratio * in_h < SKEWED * in_i)
+            return true;
     }
-    sp_scaling_free(&scaling);
-    sp_scaling_free(&none);
-    sp_free(col_of_row);
-    sp_free(lines);
-    sp_free(pattern.value);
-    return status;
+    return false;
+}
+
+/* Dust comes in crowds. A faint entry that is alone in its row or column is meant, like a barrier's term. */
+static void mark_all_but_dust(const sp_matrix *a, const line *rows, const line *cols, double *mark)
+{
+#pragma omp parallel for schedule(dynamic, 1024) if (a->rows > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < a->rows; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
+            const line *row = &rows[i], *col = &cols[a->index[k]];
+            double entry = sp_magnitude(a, k);
+            bool is_dust = is_faint(entry, row, col) && row->faint > 1 && col->faint > 1 &&
+                           is_skewed(a, i, col->largest_at, entry / col->largest);
+            mark[k] = entry > 0 && !is_dust;
+        }
 }
 
 sp_status sp_match_check_dust(const sp_matrix *a, const sp_idx *col_of_row, sp_idx *unmatched)
 {
-    sp_status status =
-        uses_faint_entry(a, col_of_row) ? match_without_dust(a, SP_AS_GIVEN, unmatched) : SP_OK;
-    return status == SP_SINGULAR ? match_without_dust(a, SP_BY_MEANS, unmatched) : status;
+    if (!uses_faint_entry(a, col_of_row))
+        return SP_OK;
+    sp_matrix pattern = *a;
+    pattern.field = SP_REAL;
+    pattern.value = sp_alloc(sp_matrix_nnz(a), sizeof(double));
+    line *lines = sp_calloc(2 * (int64_t)a->rows, sizeof *lines);
+    sp_idx *without_dust = sp_alloc(a->rows, sizeof *without_dust);
+    sp_scaling none = {0};
+    sp_status status = pattern.value && lines && without_dust ? sp_scaling_create(a, false, &none) : SP_NOMEM;
+    if (!status) {
+        survey(a, lines, lines + a->rows);
+        mark_all_but_dust(a, lines, lines + a->rows, pattern.value);
+        status = sp_match(&pattern, &none, without_dust, unmatched);
+    }
+    sp_scaling_free(&none);
+    sp_free(without_dust);
+    sp_free(lines);
+    sp_free(pattern.value);
+    return status;
 }
