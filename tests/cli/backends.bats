@@ -19,6 +19,21 @@ load common
     folder_holds
 }
 
+@test "a GPU whose driver is too old is reported, and auto solves on the CPU" {
+    [[ $("$SPSOLVE" -version) != *'without CUDA'* ]] || skip "this build has no CUDA"
+    cc -shared -fPIC -o libcuda.so.1 "$ROOT/tests/cli/old_driver.c"
+    export LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    exits 0 -json -backend=auto
+    record '.backend == "cpu" and .residual_on == "cpu" and (.fallback | test("driver"))'
+    says '^spsolve: warning: using the CPU: .*driver supports CUDA 10\.2, but [0-9.]+ is needed'
+    exits 1 -json -backend=gpu
+    record '.status == "device_error"'
+    says 'driver supports CUDA 10\.2'
+    exits 0 -json -backend=cpu
+    record '.fallback == null'
+    [[ -z $stderr ]]
+}
+
 @test "-backend=cpu and -info do not look for the driver" {
     LD_DEBUG=libs exits 0 -backend=cpu
     says 'openblas'
