@@ -2,6 +2,7 @@
 # Single and mixed precision in the direct methods.
 # shellcheck disable=SC2016 # $name in a filter is jq's
 load common
+load systems
 
 # used PRECISION: the record names it, or double if the GPU was asked to factor.
 used() {
@@ -14,15 +15,17 @@ used() {
         exits 0 -quiet -out=double.mtx "$SAMPLES/$name.mtx"
         exits 0 -json -precision=mixed -out=mixed.mtx "$SAMPLES/$name.mtx"
         used mixed
-        record '.backward_error < 4e-15'
-        same_solution mixed.mtx double.mtx
+        record '.backward_error < 4e-15 and .forward_error <= 1e-14'
+        same_solution mixed.mtx double.mtx 1e-14
     done
 }
 
 @test "single precision stops at its own accuracy" {
+    exits 0 -quiet -out=double.mtx "$SAMPLES/lap2D_5pt_n100.mtx"
     for method in chol ldl lu qr; do
-        exits 0 -json -backend=cpu -precision=single -R=$method
-        record '.precision == "single" and .backward_error > 1e-13 and .backward_error < 1e-6'
+        exits 0 -json -backend=cpu -precision=single -R=$method -out=x.mtx "$SAMPLES/lap2D_5pt_n100.mtx"
+        record '.precision == "single" and .forward_error > 1e-13 and .forward_error < 1e-6 and .backward_error < 1e-6'
+        same_solution x.mtx double.mtx "$(jq '2 * .forward_error' <<<"$output")"
     done
 }
 
@@ -68,10 +71,36 @@ used() {
     done
 }
 
-@test "a backward error beyond single's reach exits 6, where mixed goes on in double" {
+@test "entries that differ beyond single's range cost no digits" {
     matrix 'array real general' '4 4' 0 3 7e90 0 1 3e30 3e90 1e30 0 7 7 0 7e90 7e30 1 1 >a.mtx
-    exits 6 -backend=cpu -R=qr -precision=single a.mtx
-    says 'above 1e-04; try -precision=double'
-    exits 0 -backend=cpu -json -R=qr -precision=mixed a.mtx
-    record '.precision == "double" and .backward_error < 1e-13'
+    exits 0 -quiet -R=lu -out=double.mtx a.mtx
+    exits 0 -backend=cpu -quiet -R=qr -precision=single -out=x.mtx a.mtx
+    same_solution x.mtx double.mtx 1e-6
+    exits 0 -backend=cpu -json -R=qr -precision=mixed -out=x.mtx a.mtx
+    record '.backward_error < 1e-13'
+    same_solution x.mtx double.mtx 1e-14
+}
+
+@test "single precision gives the digits asked for, or goes on in double" {
+    hilbert 4
+    for digits in 6 15; do
+        exits 0 -json -precision=single -digits=$digits -rhs=b.mtx -out=x.mtx a.mtx
+        used single
+        same_solution x.mtx wanted.mtx 1e-$digits
+    done
+    hilbert 9
+    for method in chol ldl lu qr; do
+        exits 0 -json -precision=single -R=$method -rhs=b.mtx -out=x.mtx a.mtx
+        record '.precision == "double"'
+        same_solution x.mtx wanted.mtx 1e-14
+    done
+}
+
+@test "nos7, whose single-precision factors leave a small backward error and one digit, goes on in double" {
+    needs_corpus
+    local nos7=("$SPSOLVE_CORPUS"/matrices/*/nos7.*)
+    exits 0 -quiet -out=double.mtx "${nos7[0]}"
+    exits 0 -json -precision=single -out=x.mtx "${nos7[0]}"
+    same_solution x.mtx double.mtx "$(jq '2 * .forward_error' <<<"$output")"
+    record '.precision == "double"'
 }

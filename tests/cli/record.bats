@@ -2,12 +2,13 @@
 # The JSON record.
 # shellcheck disable=SC2016 # $name in a filter is jq's
 load common
+load systems
 
 has_every_key() {
     record '["file", "status", "message", "rows", "cols", "nnz", "method", "ordering", "backend", "fallback",
              "residual_on", "threads", "factor_nnz", "flops", "host_bytes_needed", "device_bytes_needed",
-             "residual", "backward_error", "refinement_steps", "peak_host_bytes", "peak_device_bytes",
-             "time"] - keys == []'
+             "residual", "backward_error", "forward_error", "refinement_steps", "peak_host_bytes",
+             "peak_device_bytes", "time"] - keys == []'
     record '.time | keys == ["analyse", "check", "factor", "init", "read", "solve", "total", "write"]'
     record '.time | all(. >= 0) and (add - 2 * .total | fabs) < 1e-9'
 }
@@ -20,6 +21,7 @@ has_every_key() {
     record --arg on "$BACKEND" '.backend == $on and .residual_on == $on and .fallback == null'
     record --arg on "$BACKEND" '(.peak_device_bytes > 0) == ($on == "gpu") and .peak_host_bytes > 1e6'
     record '.residual > 0 and .residual < 1e-15 and .backward_error < 1e-13 and .refinement_steps >= 0'
+    record '.forward_error > 1.1e-16 and .forward_error < 1e-15'
     record '.time | [.read, .analyse, .factor, .solve, .check, .write] | all(. > 0)'
     record 'has("rank") or has("inertia") or has("cond") | not'
 }
@@ -34,6 +36,7 @@ has_every_key() {
 @test "each kind of failure has a record, with the message of standard error" {
     matrix 'array real general' '2 2' 1 2 3 6 >singular.mtx
     echo 'no matrix' >text.mtx
+    hilbert 16
     cp "$SAMPLES"/{tall,unsymmetric,indefinite}.mtx .
     while read -ra row; do
         exits "${row[0]}" "${row[@]:2}" -json
@@ -51,6 +54,7 @@ has_every_key() {
 4 not_positive_definite -R=chol indefinite.mtx
 4 singular singular.mtx
 5 out_of_memory -memory=1M
+6 ill_conditioned a.mtx
 END
 }
 
@@ -79,6 +83,7 @@ END
     exits 0 -json -info
     has_every_key
     record '.nnz == 49600 and .method == null and .backend == null and .factor_nnz == null'
+    record '.forward_error == null'
 }
 
 @test "-quiet does not silence it" {

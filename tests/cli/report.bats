@@ -12,6 +12,7 @@ reports_the_default_system() {
     prints '\([CG]PU\) \|x\| = 1\.136492E\+03'
     prints '\([CG]PU\) \|b\| = 1\.999900E\+00'
     prints '\([CG]PU\) \|b - A\*x\|/\(\|A\|\*\|x\| \+ \|b\|\) = [1-9]\.[0-9]{6}E-1[6-9]'
+    prints 'forward error: [1-9]\.[0-9]{6}E-16, so x is right to 15 digits'
     [[ ${lines[-10]} == 'x[9990] = 3.000016E+01' && ${lines[-1]} == 'x[9999] = 5.147265E+00' ]]
 }
 
