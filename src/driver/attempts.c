@@ -188,6 +188,26 @@ static sp_status try_maxima(sp_solver *solver, sp_error *error)
     return start_afresh(solver, recipe, error);
 }
 
+/* ---- That LU with a fainter identity block. Pivots from it form the normal equations ---- */
+
+enum { DAMPING_STEP = 64, MOST_DAMPING = 192 }; /* bits */
+
+static bool damping_helps(const sp_solver *solver, sp_status failure)
+{
+    sp_posing form = solver->augmented.form;
+    return is_numerical(solver, failure) && solver->stands_in_for_qr &&
+           (form == SP_LEAST_SQUARES || form == SP_LEAST_NORM) && solver->plan.recipe.damping < MOST_DAMPING;
+}
+
+static sp_status try_damping(sp_solver *solver, sp_error *error)
+{
+    sp_recipe recipe = solver->plan.recipe;
+    recipe.keeps_maxima = false;
+    recipe.identity = solver->augmented.rows;
+    recipe.damping += DAMPING_STEP;
+    return start_afresh(solver, recipe, error);
+}
+
 /* ---- Another method, where the choice was ours and the factors rather than A are at fault ---- */
 
 static bool other_method_helps(const sp_solver *solver, sp_status failure)
@@ -233,6 +253,7 @@ static const struct {
     {elimination_helps, try_elimination},
     {care_helps, try_care},
     {maxima_help, try_maxima},
+    {damping_helps, try_damping},
     {lu_helps, try_lu},
     {qr_helps, try_qr},
 };

@@ -22,6 +22,10 @@ typedef struct {
     bool keeps_maxima; /* as the scaling, rather than take the matching's */
     bool whole;        /* QR sets no dense row aside, and LU no singleton */
     sp_engine *engine;
+
+    /* LU of [I M; M^H 0], whose I has this order, is scaled as if that were [2^-damping I  M; M^H 0]. */
+    sp_idx identity;
+    int damping;
 } sp_recipe;
 
 /* The row or column of A to blame for SP_SINGULAR or SP_NOT_DEFINITE, which come without a message. */

@@ -40,6 +40,15 @@ static sp_idx *number_columns(const sp_plan *plan)
     return col_to;
 }
 
+static void damp_identity(const sp_plan *plan, const sp_scaling *scaling)
+{
+    sp_log half = plan->recipe.damping * (SP_LOG_ONE_BIT / 2);
+    for (int side = 0; half && side < 2; side++)
+        for (sp_idx i = 0; i < plan->count[side]; i++)
+            (side ? scaling->col : scaling->row)[i] =
+                core_lines(plan, side)[i] < plan->recipe.identity ? -half : half;
+}
+
 /* Sets the scales, and row_from[j] to the row of A whose pivot is to lie in the core's column j. */
 static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *row_from)
 {
@@ -47,8 +56,10 @@ static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *r
     sp_scaling scaling = {0};
     sp_idx *col_of_row = sp_alloc(n, sizeof *col_of_row);
     sp_status status = col_of_row ? sp_scaling_create(core, false, &scaling) : SP_NOMEM;
-    if (!status)
+    if (!status) {
+        damp_identity(plan, &scaling);
         status = sp_scale_by_maxima(core, &scaling);
+    }
     bool matching = !status && (plan->recipe.careful || sp_diagonal_is_weak(core, &scaling));
     if (matching)
         status = sp_plan_match(plan, core, &scaling, col_of_row);

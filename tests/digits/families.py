@@ -65,7 +65,7 @@ def sparse(rng, kind):
     a = (
         normal(rng, shape, rng.random() < 0.2)
         * pattern
-        * 10.0 ** rng.uniform(-rng.choice([0, 4, 12]), 0, shape)
+        * 10.0 ** rng.uniform(-rng.choice([0, 4, 12, 30]), 0, shape)
     )
     return weighted(rng, rng.permutation(a))
 
