@@ -48,6 +48,7 @@ static sp_status recall(sp_solver *solver, sp_status last, const nearest_miss *m
     sp_report now = solver->report;
     solver->report = miss->report;
     solver->report.time = now.time;
+    solver->report.backend = now.backend;
     solver->report.gpu_failed = now.gpu_failed;
     memcpy(solver->report.fallback, now.fallback, sizeof now.fallback);
     solver->report.has_x = miss->x.value != NULL;
