@@ -133,7 +133,9 @@ static bool advance_answer(refinement *work, column *c, sp_step_norms norms, sp_
         c->delivered = now;
     }
 
-    bool settled = now.forward <= goal.forward;
+    /* Only a prediction may stop short of double's last digit: rough factors can hide an error for a while.
+     */
+    bool settled = c->predicted <= goal.forward || now.forward <= fmin(goal.forward, DBL_EPSILON);
     bool gained = halves(&c->least[0], fmax(now.backward, goal.backward));
     gained |= halves(&c->least[1], change) && !settled;
     gained |= halves(&c->least[2], c->scaled_change) && !settled;
