@@ -190,7 +190,7 @@ static sp_status try_maxima(sp_solver *solver, sp_error *error)
 
 /* ---- That LU with a fainter identity block. Pivots from it form the normal equations ---- */
 
-enum { DAMPING_STEP = 64, MOST_DAMPING = 192 }; /* bits */
+enum { DAMPING_STEP = 32, MOST_DAMPING = 192 }; /* bits */
 
 static bool damping_helps(const sp_solver *solver, sp_status failure)
 {
@@ -202,7 +202,7 @@ static bool damping_helps(const sp_solver *solver, sp_status failure)
 static sp_status try_damping(sp_solver *solver, sp_error *error)
 {
     sp_recipe recipe = solver->plan.recipe;
-    recipe.keeps_maxima = false;
+    recipe.keeps_maxima = true;
     recipe.identity = solver->augmented.rows;
     recipe.damping += DAMPING_STEP;
     return start_afresh(solver, recipe, error);
