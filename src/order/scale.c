@@ -94,12 +94,6 @@ sp_status sp_scale_by_maxima(const sp_matrix *a, const sp_scaling *scaling)
     return SP_OK;
 }
 
-sp_status sp_balance_scaling(const sp_matrix *a, sp_balance balance, const sp_scaling *scaling)
-{
-    sp_status status = balance == SP_BY_MEANS ? sp_scale_by_means(a, scaling) : SP_OK;
-    return status || balance == SP_AS_GIVEN ? status : sp_scale_by_maxima(a, scaling);
-}
-
 void sp_scale_rows(const sp_matrix *a, const sp_scaling *scaling)
 {
 #pragma omp parallel for schedule(dynamic, 8192) if (a->rows > SP_PARALLEL_MIN)

@@ -21,10 +21,6 @@ sp_status sp_scale_by_maxima(const sp_matrix *a, const sp_scaling *scaling);
  * scaled before. Serial and slow; the scaling must not be symmetric. Fails only with SP_NOMEM. */
 sp_status sp_scale_by_means(const sp_matrix *a, const sp_scaling *scaling);
 
-/* Nothing, the scaling by maxima, or that by means followed by it. */
-typedef enum { SP_AS_GIVEN, SP_BY_MAXIMA, SP_BY_MEANS } sp_balance;
-sp_status sp_balance_scaling(const sp_matrix *a, sp_balance balance, const sp_scaling *scaling);
-
 /* Brings the 2-norm of every row near 1, by changing the rows' exponents alone. */
 void sp_scale_rows(const sp_matrix *a, const sp_scaling *scaling);
 

@@ -133,7 +133,11 @@ sp_status sp_plan_qr(sp_plan *plan, sp_error *error);
 /* As sp_match, for A or its core under the scaling by maxima. Sets the fault, by that matrix's numbering. */
 sp_status sp_plan_match(sp_plan *plan, const sp_matrix *a, const sp_scaling *scaling, sp_idx *col_of_row);
 
-/* Sets QR's entries anew. Any balance scales the rows too, which changes a least-squares problem. */
+/* No scaling; that by maxima; that after the one by means; or, for a square A, that of a matching. */
+typedef enum { SP_AS_GIVEN, SP_BY_MAXIMA, SP_BY_MEANS, SP_BY_MATCHING } sp_balance;
+
+/* Sets QR's entries anew. Any balance scales the rows too, which changes a least-squares problem.
+ * SP_SINGULAR leaves it without entries: there is no matching, or its scaling is much like that by maxima. */
 sp_status sp_plan_load_qr(sp_plan *plan, sp_balance balance);
 SP_TYPED(sp_status, sp_plan_factor_qr, sp_plan *plan, int64_t limit, sp_error *error);
 

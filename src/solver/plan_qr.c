@@ -136,13 +136,26 @@ sp_status sp_plan_qr(sp_plan *plan, sp_error *error)
     return status;
 }
 
+static sp_status scale_by_matching(const sp_matrix *a, const sp_scaling *scaling)
+{
+    sp_plan trial = {0};
+    sp_idx *col_of_row = sp_alloc(a->rows, sizeof *col_of_row);
+    sp_status status = col_of_row ? sp_plan_match(&trial, a, scaling, col_of_row) : SP_NOMEM;
+    sp_free(col_of_row);
+    return status || trial.was_rescaled ? status : SP_SINGULAR;
+}
+
 /* E's columns get 2-norms near 1, so that one tolerance tells which of them are dependent. */
 static sp_status equilibrate(sp_plan *plan, sp_balance balance)
 {
     sp_scaling scaling = {0};
     sp_status status = sp_scaling_create(plan->a, false, &scaling);
-    if (!status)
-        status = sp_balance_scaling(plan->a, balance, &scaling);
+    if (!status && balance == SP_BY_MEANS)
+        status = sp_scale_by_means(plan->a, &scaling);
+    if (!status && balance != SP_AS_GIVEN)
+        status = sp_scale_by_maxima(plan->a, &scaling);
+    if (!status && balance == SP_BY_MATCHING)
+        status = scale_by_matching(plan->a, &scaling);
     sp_scaling swapped = {.row = scaling.col, .col = scaling.row};
     if (!status) {
         sp_scale_rows(tall_form(plan, true), plan->flipped ? &scaling : &swapped);
