@@ -20,6 +20,7 @@ test-sanitized: | $(AFTER_DEPS)
 
 $(BUILD)/tests/unit/test_blas: TEST_LIBS += -Wl,--wrap=dlsym
 $(BUILD)/tests/unit/test_cgroup: TEST_LIBS += -Wl,--wrap=open,--wrap=access
+$(BUILD)/tests/unit/test_gpu_watchdog: TEST_LIBS += -Wl,--wrap=cudaStreamSynchronize,--wrap=cudaEventSynchronize,--wrap=cudaStreamQuery
 $(BUILD)/tests/unit/test_io_nist: TEST_LIBS += -l:liblpsolve55.a
 $(BUILD)/tests/unit/test_solver_faults: TEST_LIBS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
 

@@ -218,17 +218,14 @@ static sp_status solve_column(attempt *work, sp_error *error)
     for (bool keep_x = solver->options.krylov.guess;; keep_x = sp_worse(work->reached) < 1) {
         (keep_x ? begin_at_guess : begin_at_zero)(work);
         work->ending = run_rounds(work);
-        if (solver->iteration.space->status) {
-            *error = solver->iteration.space->error;
-            return solver->iteration.space->status;
-        }
-        if (work->ending == SP_RUN_NOMEM)
+        bool space_failed = solver->iteration.space->status;
+        if (!space_failed && work->ending == SP_RUN_NOMEM)
             return SP_NOMEM;
         work->failed = !is_solved(work) && !is_excused(work);
-        if (!work->failed || !sp_iteration_has_fallback(solver))
+        if (!space_failed && (!work->failed || !sp_iteration_has_fallback(solver)))
             break;
         sp_charge(solver, &solver->report.time.solve);
-        sp_status status = sp_iteration_fall_back(solver, error);
+        sp_status status = (space_failed ? sp_iteration_recover : sp_iteration_fall_back)(solver, error);
         if (status)
             return status;
     }

@@ -41,3 +41,6 @@ sp_status sp_iteration_rearrange(sp_solver *solver, sp_error *error);
 /* The set-ups to try after a failure: double precision for a mixed solve, and then A's rows as given. */
 bool sp_iteration_has_fallback(const sp_solver *solver);
 sp_status sp_iteration_fall_back(sp_solver *solver, sp_error *error);
+
+/* After the space has failed: sets up on the CPU if the GPU may be left, and else passes the failure on. */
+sp_status sp_iteration_recover(sp_solver *solver, sp_error *error);

@@ -161,10 +161,8 @@ static sp_status factor(sp_solver *solver, sp_error *error)
         report->shift = SP_MAX(2 * report->shift, FIRST_SHIFT);
         failed = space->ops->factor(space, report->shift, definite);
     }
-    if (space->status) {
-        *error = space->error;
-        return space->status;
-    }
+    if (space->status)
+        return sp_iteration_recover(solver, error);
     if (failed < 0)
         return SP_OK;
     if (may_widen(solver))
@@ -183,6 +181,19 @@ sp_status sp_iteration_factor(sp_solver *solver, sp_error *error)
     sp_progress_begin(solver->options.progress, "solving", 0);
     sp_charge(solver, &solver->report.time.factor);
     return status;
+}
+
+sp_status sp_iteration_recover(sp_solver *solver, sp_error *error)
+{
+    const sp_space *space = solver->iteration.space;
+    if (space->status != SP_DEVICE_ERROR || !sp_may_leave_gpu(solver)) {
+        *error = space->error;
+        return space->status;
+    }
+    sp_note_fallback(solver, space->error.message);
+    solver->report.gpu_failed = true;
+    sp_status status = create_space(solver, error);
+    return status ? status : sp_iteration_factor(solver, error);
 }
 
 /* Scaling the rows changes the norm that GMRES and BiCGStab go by, for the worse if it was the columns that
