@@ -109,6 +109,7 @@ solves_or_exits_5() {
             -out=x.mtx
         record ".threads == ${case#*:}"
         cmp x.mtx "$reference"
+        rm x.mtx
     done
     run -0 --separate-stderr bounded "${AS_IDLE_USER[@]}" prlimit --nproc=5 ./spsolve -json -threads=16 -timeout=50
     record '.threads == 2'
