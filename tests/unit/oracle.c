@@ -7,6 +7,9 @@
 /* The backward error that exit 0 promises, with room for our measuring complex numbers in another norm. */
 static const double ACCURATE = 2e-13;
 
+/* And the forward error, by default, in any precision. */
+static const double PROMISED = 1e-6;
+
 /* How much larger an error may be than in double precision. */
 static double slack(const trial *t)
 {
@@ -86,23 +89,16 @@ static sp_method automatic_method(const reference *ref)
     return ref->hermitian || ref->symmetric ? SP_METHOD_LDL : SP_METHOD_LU;
 }
 
-/* Uneven scaling can leave unknowns too small beside the others for single precision to resolve. */
-static bool may_defeat_single(const trial *t, const posed *s)
-{
-    return t->options.precision == SP_SINGLE &&
-           !(is_uniform(s->row_scale, s->core.rows) && is_uniform(s->col_scale, s->core.cols));
-}
-
 static void check_report(const trial *t, const posed *s)
 {
     const reference *ref = s->ref;
     const sp_report *report = &t->report;
     sp_method method = t->options.method ? t->options.method : automatic_method(ref);
-    if ((s->kind->defeats_lu || may_defeat_single(t, s)) && t->options.method == SP_METHOD_AUTO &&
-        report->method == SP_METHOD_QR)
+    if (s->kind->defeats_lu && t->options.method == SP_METHOD_AUTO && report->method == SP_METHOD_QR)
         method = SP_METHOD_QR;
     expect(t, report->method == method, "method %d, not %d", report->method, method);
     expect(t, report->checked && report->backward_error <= 1e-13 * slack(t), "success without a check");
+    expect(t, report->forward_error <= PROMISED, "success at a forward error of %g", report->forward_error);
     expect(t, report->precision == t->options.precision || report->precision == SP_DOUBLE, "precision %d",
            report->precision);
     sp_idx rank = method == SP_METHOD_QR ? ref->rank : -1;
@@ -136,6 +132,22 @@ static double column_distance(table a, const table *b, sp_idx c)
     return most;
 }
 
+/* The reference errs in the units of the core, so it can judge x only where those are x's own. */
+static void check_estimate(const trial *t, const posed *s)
+{
+    if (!is_uniform(s->col_scale, s->core.cols))
+        return;
+    table y = table_from_dense(&t->x);
+    scale_rows(y, s->col_scale);
+    double allowed = 2 * t->report.forward_error + ACCURATE * fmax(s->ref->cond, 1);
+    for (sp_idx c = 0; c < y.cols; c++) {
+        double error = column_distance(y, &s->y, c), size = column_distance(s->y, NULL, c);
+        expect(t, error <= allowed * size, "x is off by %g in %g, but its forward error is given as %g",
+               error, size, t->report.forward_error);
+    }
+    table_free(y);
+}
+
 static void check_solution(const trial *t, const posed *s)
 {
     sp_idx m = s->core.rows, n = s->core.cols, rank = s->ref->rank;
@@ -155,6 +167,8 @@ static void check_solution(const trial *t, const posed *s)
         if (same_solution)
             expect(t, error <= tolerance * size, "x is off by %g in %g", error, size);
     }
+    if (same_solution && rank == m)
+        check_estimate(t, s);
     /* A row whose terms are all zero but for rounding has no small componentwise error. */
     backward_errors errors = measure_backward_errors(t);
     if (rank < m)
@@ -171,7 +185,6 @@ static void check_trial(trial *t, const posed *s)
 {
     run_trial(t);
     bool defeated = s->kind->defeats_lu && t->options.method == SP_METHOD_LU && t->status == SP_INACCURATE;
-    defeated |= may_defeat_single(t, s) && t->status == SP_INACCURATE && t->report.backward_error > 1e-4;
     expect(t, defeated || status_is_right(s->ref, t->options.method, t->status), "status %d at rank %d",
            t->status, s->ref->rank);
     if (t->status) {

@@ -184,6 +184,31 @@ static void matrices_that_take_a_detour(void **state)
     assert_expectations_held();
 }
 
+/* Hilbert's matrix has no digit to give, so it goes through every attempt, and the best x is kept aside. */
+static void attempts_that_all_fail(void **state)
+{
+    (void)state;
+    enum { ORDER = 16 };
+    const double multiple = 72201776446800; /* of 1 to 31. Rounded entries would be better conditioned */
+    table values = table_zeros(ORDER, ORDER);
+    for (sp_idx k = 0; k < ORDER * ORDER; k++) {
+        sp_idx i = k % ORDER, j = k / ORDER;
+        *cell(values, i, j) = multiple / (i + j + 1);
+    }
+    sp_matrix a = table_to_sparse(values, SP_REAL);
+    seed_random(1);
+    sp_dense b = random_dense(ORDER, 1, SP_REAL);
+    for (int turn = 0; turn < 4; turn++) {
+        sp_options options = {turn / 2 ? SP_METHOD_QR : SP_METHOD_AUTO, .force = turn % 2,
+                              .estimate_cond = true};
+        fail_each_allocation((trial){&a, &b, .options = options}, SP_ILL_CONDITIONED);
+    }
+    sp_dense_free(&b);
+    sp_matrix_free(&a);
+    table_free(values);
+    assert_expectations_held();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +218,7 @@ int main(void)
         cmocka_unit_test(every_ordering_of_a_larger_graph),
         cmocka_unit_test(while_other_threads_work),
         cmocka_unit_test(matrices_that_take_a_detour),
+        cmocka_unit_test(attempts_that_all_fail),
     };
     /* The CUDA runtime is linked statically, so its own allocations would fail too. */
     unsetenv("SPSOLVE_TEST_BACKEND");

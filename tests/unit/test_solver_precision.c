@@ -33,6 +33,8 @@ static void check_grid(sp_idx side, sp_options options, sp_field field, double a
         backward_errors errors = measure_backward_errors(&t);
         double error = b.rows > t.x.rows ? errors.least_squares : errors.componentwise;
         expect(&t, error <= (options.precision == SP_MIXED ? 4e-15 : 2e-6), "backward error %g", error);
+        expect(&t, t.report.forward_error <= (options.precision == SP_MIXED ? 1e-14 : 1e-6),
+               "forward error %g", t.report.forward_error);
         expect_precision(&t, options.precision);
         expect_same_bits(&t);
     }
@@ -120,7 +122,7 @@ static void doubts_go_to_double(void **state)
 
 /* Rows come in equal pairs, so adding and subtracting `misfit` in turn leaves the solution all ones. The
  * columns are nearly equal, for a condition number of some thousands, and every sum is exact. */
-static void check_fit(double misfit, double tolerance)
+static void check_fit(double misfit)
 {
     enum { ROWS = 40, COLS = 6 };
     table values = table_zeros(ROWS, COLS), side = table_zeros(ROWS, 1);
@@ -140,7 +142,7 @@ static void check_fit(double misfit, double tolerance)
     expect_precision(&t, SP_MIXED);
     for (sp_idx j = 0; j < t.x.rows; j++) {
         double error = fabs(((const double *)t.x.value)[j] - 1);
-        expect(&t, error <= tolerance, "x is off by %g", error);
+        expect(&t, error <= 1e-14, "x is off by %g", error);
     }
     sp_dense_free(&t.x);
     sp_dense_free(&b);
@@ -152,8 +154,8 @@ static void check_fit(double misfit, double tolerance)
 static void least_squares_is_as_accurate_as_double(void **state)
 {
     (void)state;
-    check_fit(0, 1e-12);
-    check_fit(8, 1e-9);
+    check_fit(0);
+    check_fit(8);
     assert_expectations_held();
 }
 
