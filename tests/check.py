@@ -161,7 +161,7 @@ def as_integers(values: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def error_of(x: np.ndarray, a: sp.csr_array, b: np.ndarray) -> float:
-    """Relative, in the infinity norm. SuperLU solves for the error, from residuals that are exact integers."""
+    """Relative, in the infinity norm. SuperLU solves for the error, from residuals in exact integers."""
     if np.iscomplexobj(x):
         a = sp.block_array([[a.real, -a.imag], [a.imag, a.real]], format="csr")
         x, b = np.r_[x.real, x.imag], np.r_[b.real, b.imag]

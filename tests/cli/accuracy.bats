@@ -15,14 +15,14 @@ estimate_is_honest() {
     same_solution x.mtx wanted.mtx "$(jq '2 * .forward_error + 3e-16' <<<"$output")"
 }
 
-# Makes a system and sets $method, for which x gets $reached digits: some, but under 15. Rounding decides which
-# system that is.
+# Makes a system and finds a method, $missed_by, whose x has $reached digits: some, but under 15. Rounding decides
+# which they are.
 find_a_near_miss() {
     local system
     for system in 'hilbert 13' 'cantilever 15000' 'cantilever 20000'; do
         $system
-        for method in lu ldl qr; do
-            run --separate-stderr spsolve -quiet -R=$method -digits=15 -rhs=b.mtx a.mtx
+        for missed_by in lu ldl qr; do
+            run --separate-stderr spsolve -quiet -R=$missed_by -digits=15 -rhs=b.mtx a.mtx
             [[ $stderr =~ -digits=([1-9][0-9]?)\ accepts ]] || continue
             reached=${BASH_REMATCH[1]}
             return
@@ -64,17 +64,17 @@ find_a_near_miss() {
 
 @test "a refusal counts the digits that x has, and just those are accepted" {
     find_a_near_miss
-    solves 6 -R="$method" -digits=$((reached + 1))
+    solves 6 -R="$missed_by" -digits=$((reached + 1))
     record '.status == "ill_conditioned"'
     says "x is right to only $reached digits?, not $((reached + 1))"
-    solves 0 -R="$method" -digits="$reached"
+    solves 0 -R="$missed_by" -digits="$reached"
     same_solution x.mtx wanted.mtx "1e-$reached"
     estimate_is_honest
 }
 
 @test "-force hands over the best x of all attempts, and still fails" {
     find_a_near_miss
-    solves 6 -R="$method" -digits=15 -force
+    solves 6 -R="$missed_by" -digits=15 -force
     record --argjson digits "$reached" \
         '.status == "ill_conditioned" and .out == "x.mtx" and .forward_error <= pow(10; -$digits)'
     estimate_is_honest
@@ -97,13 +97,13 @@ find_a_near_miss() {
 
 @test "the report, the record and the CSV give one forward error" {
     find_a_near_miss
-    solves 0 -R="$method" -digits="$reached"
+    solves 0 -R="$missed_by" -digits="$reached"
     local error digits
     error=$(jq .forward_error <<<"$output")
     digits=$(jq '.forward_error | -log10 | floor' <<<"$output")
-    exits 0 -R="$method" -digits="$reached" -rhs=b.mtx a.mtx
+    exits 0 -R="$missed_by" -digits="$reached" -rhs=b.mtx a.mtx
     prints "forward error: $(LC_ALL=C printf %E "$error"), so x is right to $digits digits?"
-    exits 0 -csv -R="$method" -digits="$reached" -rhs=b.mtx a.mtx
+    exits 0 -csv -R="$missed_by" -digits="$reached" -rhs=b.mtx a.mtx
     jq -Rne --argjson error "$error" '[inputs | rtrimstr("\r") / ","] | transpose[]
         | select(.[0] == "forward_error") | (.[1] | tonumber) / $error - 1 | fabs < 1e-5' <<<"$output"
 }

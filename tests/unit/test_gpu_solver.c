@@ -73,7 +73,7 @@ static sp_report compare_with_cpu(sp_triplets t, sp_method method, sp_ordering o
     assert_int_equal(device.status, host.status);
     assert_int_equal(device.report.backend, device.report.fallback[0] ? SP_BACKEND_CPU : SP_BACKEND_GPU);
     assert_int_equal(device.report.has_inertia, host.report.has_inertia);
-    if (!device.status) {
+    if (!device.status && !host.status) {
         assert_true(componentwise_error(&a, &device.x, &b) < 1e-13);
         assert_true(device.report.forward_error <= 1e-14);
         assert_true(distance(&device.x, &host.x) <=
