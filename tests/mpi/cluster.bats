@@ -3,6 +3,7 @@
 load ../cli/common
 load ../cli/shorten
 load ../cli/limits
+load ../cli/systems
 
 export SPSOLVE_MPI=${SPSOLVE%/*}/spsolve-mpi
 LAUNCH=$ROOT/tests/mpi/launch
@@ -80,10 +81,39 @@ solves_or_exits_5() {
 
 @test "the table of hard cases agrees with spsolve" {
     while IFS=$'\t' read -r -u 4 _ arguments _; do
-        [[ $arguments != *-R=@(qr|tri)* ]] || continue
-        read -ra words <<<"$(sed -E "s#=(s[0-9])#=$CASES/\1#g" <<<"$arguments")"
+        [[ $arguments != *@(-R=qr|-R=tri|-R=cg|.xz)* ]] || continue
+        read -ra words <<<"$(sed -E "s#=([rst][0-9])#=$CASES/\1#g" <<<"$arguments")"
+        # Only spsolve turns to QR.
+        [[ $(spsolve -json "${words[@]}" 2>/dev/null | jq -r .method) != qr ]] || continue
         agrees "${words[@]}"
     done 4< <(tail -n +2 "$CASES/cases.tsv")
+}
+
+@test "ill-conditioned and badly scaled systems get their digits, on any number of ranks" {
+    for system in 'hilbert 10' 'cantilever 5000' 'barrier 200'; do
+        $system
+        for ranks in 1 3; do
+            RANKS=$ranks ends 0 -json -digits=13 -rhs=b.mtx -out=x.mtx a.mtx
+            record '.forward_error > 1.1e-16 and .forward_error <= 1e-13'
+            same_solution x.mtx wanted.mtx "$(jq '2 * .forward_error + 3e-16' <<<"$output")"
+        done
+    done
+    ends 0
+    prints 'forward error: .*, so x is right to 15 digits'
+}
+
+@test "without a sure digit it exits 6, and -digits=0 and -force hand over x" {
+    hilbert 16
+    ends 6 -json -out=x.mtx a.mtx
+    record '.status == "ill_conditioned" and .forward_error == null'
+    says '-digits=0 accepts that'
+    [[ ! -e x.mtx ]]
+    ends 0 -json -digits=0 -out=x.mtx a.mtx
+    record '.backward_error < 1e-13'
+    ends 6 -json -force -out=forced.mtx a.mtx
+    record '.status == "ill_conditioned" and .out == "forced.mtx" and .residual < 1e-15'
+    [[ -s x.mtx && -s forced.mtx ]]
+    ends 2 -digits=16
 }
 
 @test "a Hermitian matrix goes through LU, and -R=chol still requires it to be definite" {
