@@ -190,7 +190,7 @@ static sp_status try_maxima(sp_solver *solver, sp_error *error)
 
 /* ---- That LU with a fainter identity block. Pivots from it form the normal equations ---- */
 
-enum { DAMPING_STEP = 32, MOST_DAMPING = 192 }; /* bits */
+enum { DAMPING_STEP = 64, MOST_DAMPING = 384 }; /* bits: enough for the square of a weight of 1e30 */
 
 static bool damping_helps(const sp_solver *solver, sp_status failure)
 {
