@@ -13,6 +13,9 @@ enum { GAP_DIRECTIONS = 32 };
 /* Rounding leaves no matrix this near to singular. Only exact cancellation does. */
 static const double EXACTLY_SINGULAR = 1e-22;
 
+/* Refinement resolves a null vector to about 1e-28 of its largest entry, which is within the noise of this. */
+static const double FAINTEST_UNKNOWN = 1e-14;
+
 typedef struct {
     const sp_equations *equations;
     sp_dense u, v, side;
@@ -160,6 +163,14 @@ sp_status TYPED(sp_test_singularity)(const sp_equations *equations, const sp_den
     return status;
 }
 
+/* A null vector's zeros come out as noise, which would be the only terms in some rows. */
+static void raise_zeros(scalar *x, sp_idx count)
+{
+    double least = FAINTEST_UNKNOWN * size_of(x[index_of_largest(x, count)]);
+    for (sp_idx j = 0; j < count; j++)
+        x[j] = size_of(x[j]) < least ? least : x[j];
+}
+
 /* With the dependent unknowns held at random values, the others make r = -M x as small as they can. Then r is
  * the left vector, and x the right one. */
 sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augmented *system,
@@ -180,6 +191,7 @@ sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augm
         sp_goal goal = {.forward = DBL_EPSILON, .backward = INFINITY, .accepted = INFINITY};
         sp_accuracy accuracy = {0};
         status = TYPED(sp_refine)(&for_x, goal, probe, &c, &z, &accuracy, error);
+        raise_zeros(column_at(&z, 0) + rows, n - rows);
         TYPED(sp_form_residual)
         (&(sp_residual){equations->matrix, .x = z.value, .r = c.value, .terms = terms});
         double left = scalar_real(dot(z.value, z.value, rows));

@@ -10,6 +10,9 @@ typedef struct {
     sp_status status; /* SP_OK while there is none */
     sp_report report;
     sp_dense x; /* only under `force` */
+
+    bool found_singular; /* by a careful attempt */
+    sp_fault fault;
 } nearest_miss;
 
 static bool is_nearer(const sp_report *one, const sp_report *other)
@@ -29,6 +32,10 @@ static size_t bytes_of(const sp_dense *x)
 static sp_status remember(const sp_solver *solver, sp_status failure, const sp_dense *x, nearest_miss *miss)
 {
     const sp_report *report = &solver->report;
+    if (failure == SP_SINGULAR && sp_attempt_is_careful(solver)) {
+        miss->found_singular = true;
+        miss->fault = solver->plan.fault;
+    }
     if (isnan(report->forward_error) || (miss->status && !is_nearer(report, &miss->report)))
         return failure;
     if (solver->options.force && report->has_x) {
@@ -41,23 +48,27 @@ static sp_status remember(const sp_solver *solver, sp_status failure, const sp_d
     return failure;
 }
 
-/* The report goes back to the nearest miss, but keeps what belongs to the whole run. The last and most
- * careful attempt decides whether A is singular. */
+/* The report goes back to the nearest miss, but keeps what belongs to the whole run. A is singular if the
+ * last attempt or a careful one found it so. */
 static sp_status recall(sp_solver *solver, sp_status last, const nearest_miss *miss, const sp_dense *x)
 {
     sp_report now = solver->report;
     solver->report = miss->report;
     solver->report.time = now.time;
     solver->report.backend = now.backend;
+    solver->report.precision = now.precision;
     solver->report.gpu_failed = now.gpu_failed;
     memcpy(solver->report.fallback, now.fallback, sizeof now.fallback);
     solver->report.has_x = miss->x.value != NULL;
     if (miss->x.value)
         memcpy(x->value, miss->x.value, bytes_of(x));
-    if (last == SP_SINGULAR)
-        return solver->stands_in_for_qr ? SP_ILL_CONDITIONED : last;
-    bool is_verdict = last == SP_INACCURATE || last == SP_ILL_CONDITIONED;
-    return is_verdict && miss->status != SP_SINGULAR ? miss->status : last;
+    if (last != SP_INACCURATE && last != SP_ILL_CONDITIONED && last != SP_SINGULAR)
+        return last;
+    if (miss->found_singular)
+        solver->plan.fault = miss->fault;
+    if (last == SP_SINGULAR || miss->found_singular)
+        return solver->stands_in_for_qr ? SP_ILL_CONDITIONED : SP_SINGULAR;
+    return miss->status == SP_SINGULAR ? SP_ILL_CONDITIONED : miss->status;
 }
 
 static sp_status conclude(sp_solver *solver, sp_status status, sp_error *error)

@@ -9,8 +9,9 @@
 /* Factors that are cheap to better must take x all the way, or nearly. */
 static const double NEARLY_EXACT = 1e-14;
 
-/* The probe's steps. Single-precision factors that need more than ten cost more than double ones would. */
-enum { PROBE_STEPS = 60, PROBE_STEPS_IN_SINGLE = 10 };
+/* The probe's steps. Single-precision factors that need more cost more than double ones would. To stop at
+ * single's digits they must gain about two in each step, as the rest of x's error cannot be predicted otherwise. */
+static const int PROBE_STEPS[] = {[SP_DOUBLE] = 60, [SP_MIXED] = 10, [SP_SINGLE] = 5};
 
 /* A probe that stalls has come less near to a null vector than one that contracts, for lack of good factors.
  */
@@ -57,7 +58,7 @@ static sp_goal goal_of(const sp_solver *solver)
     sp_goal goal = {.forward = DBL_EPSILON / 2,
                     .backward = 4 * DBL_EPSILON,
                     .accepted = plan->system.single ? 16 * DBL_EPSILON : SP_ACCURATE,
-                    .probe_steps = plan->system.single ? PROBE_STEPS_IN_SINGLE : PROBE_STEPS,
+                    .probe_steps = PROBE_STEPS[solver->report.precision],
                     .excuse_faint = sp_attempt_is_careful(solver),
                     .needs_no_probe = plan->recipe.method == SP_METHOD_TRI,
                     .persists = !sp_plan_is_approximate(plan) &&
@@ -98,7 +99,7 @@ static sp_status test_dependence(sp_solver *solver, const sp_equations *equation
 {
     sp_findings *findings = &solver->findings;
     bool is_tested = solver->augmented.form == SP_LEAST_NORM_FIT; /* before it came to that */
-    if (!is_deficient(solver) || is_tested || solver->options.digits == SP_ANY_DIGITS ||
+    if (!is_deficient(solver) || is_tested || solver->plan.rests_on_dust || solver->options.digits == SP_ANY_DIGITS ||
         findings->probe.outcome == SP_STALLS)
         return SP_OK;
     double distance = INFINITY;

@@ -129,11 +129,11 @@ static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_d
     sp_idx best = plan->rank;
     double least = plan->least_singular_value;
     memcpy(fewest_dropped, system->dropped, bytes);
-    sp_balance first = square ? SP_BY_MEANS : SP_BY_MAXIMA; /* a square A has had the latter already */
-    for (sp_balance balance = first; balance <= first + 1 && best < system->tree.n; balance++) {
-        sp_status status = sp_plan_load_qr(plan, balance);
+    const sp_balance balances[] = {square ? SP_BY_MATCHING : SP_BY_MAXIMA, SP_BY_MEANS};
+    for (size_t k = 0; k < SP_COUNT(balances) && best < system->tree.n && !plan->rests_on_dust; k++) {
+        sp_status status = sp_plan_load_qr(plan, balances[k]);
         if (status == SP_SINGULAR)
-            break;
+            continue;
         if (!status)
             status = reveal_rank(plan, limit, error);
         if (status || (square && plan->rank == system->tree.n))
