@@ -5,6 +5,7 @@
 #include "accuracy/residual.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
+#include "order/scale.h"
 #include "sparse/vector.h"
 
 /* Enough directions for a beam's, the most slowly growing in practice, to rise out of the noise. */
@@ -13,7 +14,8 @@ enum { GAP_DIRECTIONS = 32 };
 /* Rounding leaves no matrix this near to singular. Only exact cancellation does. */
 static const double EXACTLY_SINGULAR = 1e-22;
 
-/* Refinement resolves a null vector to about 1e-28 of its largest entry, which is within the noise of this. */
+/* Refinement resolves a null vector to about 1e-28 of its largest entry, which is within the noise of this.
+ */
 static const double FAINTEST_UNKNOWN = 1e-14;
 
 typedef struct {
@@ -140,6 +142,34 @@ static sp_status find_gap(const sp_equations *equations, double least, bool *has
     return status;
 }
 
+/* Singular values depend on the scaling, and a matching's can fill the gap. That by means owes nothing to it.
+ */
+static sp_status find_gap_by_means(const sp_equations *equations, double least, bool *has_gap,
+                                   sp_error *error)
+{
+    sp_idx n = equations->matrix->rows;
+    sp_scaling means = {0};
+    double *scale = sp_alloc(2 * (int64_t)n, sizeof *scale);
+    sp_status status = scale ? sp_scaling_create(equations->matrix, false, &means) : SP_NOMEM;
+    if (!status)
+        status = sp_scale_by_means(equations->matrix, &means);
+    if (!status)
+        status = sp_scale_by_maxima(equations->matrix, &means);
+    if (!status) {
+        for (sp_idx i = 0; i < n; i++) {
+            scale[i] = sp_scale_factor(means.row[i]);
+            scale[n + i] = sp_scale_factor(means.col[i]);
+        }
+        sp_equations rescaled = *equations;
+        rescaled.row_scale = scale;
+        rescaled.col_scale = scale + n;
+        status = find_gap(&rescaled, least, has_gap, error);
+    }
+    sp_scaling_free(&means);
+    sp_free(scale);
+    return status;
+}
+
 sp_status TYPED(sp_test_singularity)(const sp_equations *equations, const sp_dense *suspect, int rounds,
                                      sp_nearness *nearness, sp_error *error)
 {
@@ -158,9 +188,12 @@ sp_status TYPED(sp_test_singularity)(const sp_equations *equations, const sp_den
     sp_dense_free(&vectors);
     sp_free(terms);
     nearness->is_singular = nearness->distance <= SP_ENTRY_NOISE;
-    if (!status && nearness->is_singular && nearness->distance > EXACTLY_SINGULAR)
-        status = find_gap(equations, seen, &nearness->is_singular, error);
-    return status;
+    if (status || !nearness->is_singular || nearness->distance <= EXACTLY_SINGULAR)
+        return status;
+    status = find_gap(equations, seen, &nearness->is_singular, error);
+    return status || nearness->is_singular
+               ? status
+               : find_gap_by_means(equations, seen, &nearness->is_singular, error);
 }
 
 /* A null vector's zeros come out as noise, which would be the only terms in some rows. */

@@ -10,7 +10,8 @@
 static const double NEARLY_EXACT = 1e-14;
 
 /* The probe's steps. Single-precision factors that need more cost more than double ones would. To stop at
- * single's digits they must gain about two in each step, as the rest of x's error cannot be predicted otherwise. */
+ * single's digits they must gain about two in each step, as the rest of x's error cannot be predicted
+ * otherwise. */
 static const int PROBE_STEPS[] = {[SP_DOUBLE] = 60, [SP_MIXED] = 10, [SP_SINGLE] = 5};
 
 /* A probe that stalls has come less near to a null vector than one that contracts, for lack of good factors.
@@ -99,8 +100,8 @@ static sp_status test_dependence(sp_solver *solver, const sp_equations *equation
 {
     sp_findings *findings = &solver->findings;
     bool is_tested = solver->augmented.form == SP_LEAST_NORM_FIT; /* before it came to that */
-    if (!is_deficient(solver) || is_tested || solver->plan.rests_on_dust || solver->options.digits == SP_ANY_DIGITS ||
-        findings->probe.outcome == SP_STALLS)
+    if (!is_deficient(solver) || is_tested || solver->plan.rests_on_dust ||
+        solver->options.digits == SP_ANY_DIGITS || findings->probe.outcome == SP_STALLS)
         return SP_OK;
     double distance = INFINITY;
     sp_status status = SP_FOR_FIELD(solver->a->field, sp_test_dependence)(equations, &solver->augmented,

@@ -52,9 +52,9 @@ typedef struct {
     const sp_matrix *a;
     sp_recipe recipe; /* with the ordering really used */
     sp_fault fault;
-    bool was_rescaled; /* by the matching, to far from the scaling by maxima */
+    bool was_rescaled;  /* by the matching, to far from the scaling by maxima */
     bool rests_on_dust; /* QR: a square A has no matching without it, so it is deficient under any scaling */
-    bool was_cholesky; /* until sp_plan_allow_indefinite */
+    bool was_cholesky;  /* until sp_plan_allow_indefinite */
 
     double *scale[2];         /* powers of two, by A's own numbering */
     sp_idx *at[2];            /* the rows and the columns of A that E holds, in E's order */

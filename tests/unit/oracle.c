@@ -185,6 +185,9 @@ static void check_trial(trial *t, const posed *s)
 {
     run_trial(t);
     bool defeated = s->kind->defeats_lu && t->options.method == SP_METHOD_LU && t->status == SP_INACCURATE;
+    /* The rounding of heavy rows that depend on each other can decide all of a fit to the light ones. */
+    bool fits_weighted = s->ref->rank < s->core.rows && !is_uniform(s->row_scale, s->core.rows);
+    defeated |= fits_weighted && t->options.method == SP_METHOD_QR && t->status == SP_ILL_CONDITIONED;
     expect(t, defeated || status_is_right(s->ref, t->options.method, t->status), "status %d at rank %d",
            t->status, s->ref->rank);
     if (t->status) {
