@@ -171,11 +171,23 @@ static bool needs_translation(const sp_posed *posed, const sp_dense *b)
     return needed;
 }
 
+static sp_status solve_as_it_is(const sp_posed *posed, sp_goal goal, sp_probe *probe, const sp_dense *b,
+                                const sp_dense *x, sp_accuracy *accuracy, sp_error *error)
+{
+    sp_status status = TYPED(sp_refine)(&posed->equations, goal, probe, b, x, accuracy, error);
+    for (sp_idx k = 0; !status && probe->outcome == SP_CONTRACTS && k < x->cols; k++) {
+        double size = largest_of(column_at(x, k), x->rows);
+        if (size > 0) /* a subnormal x has fewer digits to give */
+            accuracy->forward = fmax(accuracy->forward, DBL_TRUE_MIN / size);
+    }
+    return status;
+}
+
 sp_status TYPED(sp_solve_posed)(const sp_posed *posed, sp_goal goal, sp_probe *probe, const sp_dense *b,
                                 const sp_dense *x, sp_accuracy *accuracy, sp_error *error)
 {
     if (!needs_translation(posed, b))
-        return TYPED(sp_refine)(&posed->equations, goal, probe, b, x, accuracy, error);
+        return solve_as_it_is(posed, goal, probe, b, x, accuracy, error);
     sp_idx n = posed->equations.matrix->rows;
     sp_idx width = SP_MIN(b->cols, SP_REFINED_AT_ONCE - 1);
     translation work = {posed, .terms = sp_alloc(n, sizeof(double))};

@@ -94,6 +94,8 @@ static void conclude(refinement *work, column *c, sp_idx slot, bool settled)
     sp_accuracy found = c->delivered;
     if (!settled)
         found.forward = fmax(found.forward, REMAINDER * c->unrest);
+    if (work->goal.is_rough && isinf(c->predicted) && found.backward > work->goal.accepted)
+        found.forward = INFINITY;
     if (found.forward < c->predicted && found.forward < 1 && !space->status) {
         double limit = 0;
         space->status = TYPED(sp_limiting_error)(space->equations, &c->c, &c->z, &limit, space->error);

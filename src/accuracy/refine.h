@@ -22,6 +22,7 @@ typedef struct {
     bool excuse_faint;        /* rows where c is faint are excused like those where it is zero */
     bool needs_no_probe; /* substitution's errors cannot feed back, so a probe that stalls means nothing */
     bool persists;       /* solve every column, even if the probe stalls */
+    bool is_rough;       /* solves flush small residuals to zero, so small corrections alone prove nothing */
 } sp_goal;
 
 /* The worst over the columns. Starts zeroed. */

@@ -18,6 +18,9 @@ static const double EXACTLY_SINGULAR = 1e-22;
  */
 static const double FAINTEST_UNKNOWN = 1e-14;
 
+/* The entries' noise in a null vector's product, with room for the condition of the other columns. */
+static const double NEARLY_NOTHING = 1e-11;
+
 typedef struct {
     const sp_equations *equations;
     sp_dense u, v, side;
@@ -196,6 +199,22 @@ sp_status TYPED(sp_test_singularity)(const sp_equations *equations, const sp_den
                : find_gap_by_means(equations, seen, &nearness->is_singular, error);
 }
 
+/* Whether M x is nearly zero row by row, as it is or once the noise that stands for its zeros is cleared.
+ * Overwrites z, which holds x below the first `rows`. */
+static bool is_null_vector(const sp_matrix *k, sp_idx rows, scalar *z, scalar *scratch, double *terms)
+{
+    sp_matrix m = *k;
+    m.rows = rows;
+    copy_vector(NULL, z, rows);
+    sp_residual product = {&m, .x = z, .r = scratch, .terms = terms};
+    if (TYPED(sp_form_residual)(&product) <= NEARLY_NOTHING)
+        return true;
+    double least = 10 * SP_ENTRY_NOISE * size_of(z[index_of_largest(z, k->cols)]);
+    for (sp_idx j = rows; j < k->cols; j++)
+        z[j] = size_of(z[j]) < least ? 0 : z[j];
+    return TYPED(sp_form_residual)(&product) <= NEARLY_NOTHING;
+}
+
 /* A null vector's zeros come out as noise, which would be the only terms in some rows. */
 static void raise_zeros(scalar *x, sp_idx count)
 {
@@ -207,13 +226,13 @@ static void raise_zeros(scalar *x, sp_idx count)
 /* With the dependent unknowns held at random values, the others make r = -M x as small as they can. Then r is
  * the left vector, and x the right one. */
 sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augmented *system,
-                                    sp_probe *probe, double *distance, sp_error *error)
+                                    sp_probe *probe, sp_dependence *found, sp_error *error)
 {
     sp_idx n = equations->matrix->rows;
     sp_idx rows = system->rows;
     sp_dense vectors = {0};
     double *terms = sp_alloc(n, sizeof *terms);
-    sp_status status = terms ? sp_dense_zeros(n, 2, SCALAR_FIELD, &vectors) : SP_NOMEM;
+    sp_status status = terms ? sp_dense_zeros(n, 3, SCALAR_FIELD, &vectors) : SP_NOMEM;
     if (!status) {
         sp_dense c = columns_of(&vectors, 0, 1);
         sp_dense z = columns_of(&vectors, 1, 1);
@@ -224,11 +243,15 @@ sp_status TYPED(sp_test_dependence)(const sp_equations *equations, const sp_augm
         sp_goal goal = {.forward = DBL_EPSILON, .backward = INFINITY, .accepted = INFINITY};
         sp_accuracy accuracy = {0};
         status = TYPED(sp_refine)(&for_x, goal, probe, &c, &z, &accuracy, error);
+        copy_vector(z.value, column_at(&vectors, 2), n);
+        found->is_proven = is_null_vector(equations->matrix, rows, column_at(&vectors, 2), c.value, terms);
         raise_zeros(column_at(&z, 0) + rows, n - rows);
         TYPED(sp_form_residual)
         (&(sp_residual){equations->matrix, .x = z.value, .r = c.value, .terms = terms});
         double left = scalar_real(dot(z.value, z.value, rows));
-        *distance = accuracy.forward > 1e-3 ? INFINITY : left == 0 ? 0 : left / weigh(z.value, terms, rows);
+        found->distance = accuracy.forward > 1e-3 ? INFINITY
+                          : left == 0             ? 0
+                                                  : left / weigh(z.value, terms, rows);
     }
     sp_dense_free(&vectors);
     sp_free(terms);

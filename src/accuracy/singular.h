@@ -21,7 +21,12 @@ typedef struct {
 SP_TYPED(sp_status, sp_test_singularity, const sp_equations *equations, const sp_dense *suspect, int rounds,
          sp_nearness *nearness, sp_error *error);
 
+typedef struct {
+    double distance; /* estimated to first order; infinite if it could not be found */
+    bool is_proven;  /* by a vector that each row of M takes to nearly nothing beside its own terms */
+} sp_dependence;
+
 /* For equations that sp_augment has made with dependent columns: how far M is from a matrix in which they
- * truly are. Infinite if that could not be found. The probe must have shown that the factors contract. */
+ * truly are. The probe must have shown that the factors contract. */
 SP_TYPED(sp_status, sp_test_dependence, const sp_equations *equations, const sp_augmented *system,
-         sp_probe *probe, double *distance, sp_error *error);
+         sp_probe *probe, sp_dependence *found, sp_error *error);

@@ -119,7 +119,8 @@ static bool elimination_helps(const sp_solver *solver, sp_status failure)
 static sp_status try_elimination(sp_solver *solver, sp_error *error)
 {
     solver->stands_in_for_qr = true;
-    return start_afresh(solver, (sp_recipe){.method = SP_METHOD_LU, .careful = true}, error);
+    sp_recipe recipe = {.method = SP_METHOD_LU, .careful = true, .identity = solver->augmented.rows};
+    return start_afresh(solver, recipe, error);
 }
 
 /* ---- That with all columns, if those that QR dropped are not clearly dependent ---- */
@@ -136,6 +137,40 @@ static sp_status try_full_rank(sp_solver *solver, sp_error *error)
     sp_posing form = is_square(solver) ? SP_AS_IT_IS : a->rows > a->cols ? SP_LEAST_SQUARES : SP_LEAST_NORM;
     sp_status status = sp_attempt_pose(solver, form, true, error);
     return status ? status : try_elimination(solver, error);
+}
+
+/* ---- QR again, if nothing better came of a doubt in its answer ---- */
+
+static sp_status return_to_qr(sp_solver *solver, sp_doubt *doubt, sp_error *error)
+{
+    *doubt = SP_DOUBT_SPENT;
+    solver->stands_in_for_qr = false;
+    return start_afresh(solver, (sp_recipe){.method = SP_METHOD_QR, .whole = true}, error);
+}
+
+static bool rank_is_confirmed(const sp_solver *solver, sp_status failure)
+{
+    return solver->rank_doubt == SP_IN_DOUBT && failure == SP_SINGULAR;
+}
+
+static bool rank_is_unrefuted(const sp_solver *solver, sp_status failure)
+{
+    return solver->rank_doubt == SP_IN_DOUBT && (is_numerical(solver, failure) || failure == SP_NOMEM);
+}
+
+static sp_status trust_rank(sp_solver *solver, sp_error *error)
+{
+    return return_to_qr(solver, &solver->rank_doubt, error);
+}
+
+static bool fit_is_no_better(const sp_solver *solver, sp_status failure)
+{
+    return solver->fit_doubt == SP_IN_DOUBT && (is_numerical(solver, failure) || failure == SP_SINGULAR);
+}
+
+static sp_status leave_rows_out(sp_solver *solver, sp_error *error)
+{
+    return return_to_qr(solver, &solver->fit_doubt, error);
 }
 
 /* ---- A fit to all rows of a wide A, if b disagrees with those that were left out ---- */
@@ -203,7 +238,6 @@ static sp_status try_damping(sp_solver *solver, sp_error *error)
 {
     sp_recipe recipe = solver->plan.recipe;
     recipe.keeps_maxima = true;
-    recipe.identity = solver->augmented.rows;
     recipe.damping += DAMPING_STEP;
     return start_afresh(solver, recipe, error);
 }
@@ -248,6 +282,7 @@ static const struct {
     {gpu_lost_digits, try_cpu_for_digits},
     {double_helps, try_double},
     {whole_helps, try_whole},
+    {rank_is_confirmed, trust_rank},
     {full_rank_helps, try_full_rank},
     {fit_helps, try_fit},
     {elimination_helps, try_elimination},
@@ -256,6 +291,8 @@ static const struct {
     {damping_helps, try_damping},
     {lu_helps, try_lu},
     {qr_helps, try_qr},
+    {rank_is_unrefuted, trust_rank},
+    {fit_is_no_better, leave_rows_out},
 };
 
 sp_status sp_attempt_next(sp_solver *solver, sp_status failure, sp_error *error)

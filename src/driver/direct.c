@@ -32,7 +32,7 @@ static size_t bytes_of(const sp_dense *x)
 static sp_status remember(const sp_solver *solver, sp_status failure, const sp_dense *x, nearest_miss *miss)
 {
     const sp_report *report = &solver->report;
-    if (failure == SP_SINGULAR && sp_attempt_is_careful(solver)) {
+    if (failure == SP_SINGULAR && sp_attempt_is_careful(solver) && !solver->stands_in_for_qr) {
         miss->found_singular = true;
         miss->fault = solver->plan.fault;
     }

@@ -8,6 +8,12 @@ static sp_status explain_lost_digits(const sp_solver *solver, sp_error *error)
 {
     const sp_report *report = &solver->report;
     int digits = sp_right_digits(report->forward_error);
+    if (report->forward_error < INFINITY && report->forward_error <= sp_wanted_error(&solver->options)) {
+        sp_fail(error, SP_ILL_CONDITIONED, "A is ill-conditioned, and its rank is not clear");
+        if (!solver->options.force)
+            sp_elaborate(error, "-force hands over the best x anyway");
+        return SP_ILL_CONDITIONED;
+    }
     char found[64] = "no digit of x is sure";
     if (digits > 0)
         snprintf(found, sizeof found, "x is right to only %d digit%s, not %d", digits, digits == 1 ? "" : "s",

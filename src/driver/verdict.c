@@ -61,6 +61,7 @@ static sp_goal goal_of(const sp_solver *solver)
                     .accepted = plan->system.single ? 16 * DBL_EPSILON : SP_ACCURATE,
                     .probe_steps = PROBE_STEPS[solver->report.precision],
                     .excuse_faint = sp_attempt_is_careful(solver),
+                    .is_rough = plan->system.single,
                     .needs_no_probe = plan->recipe.method == SP_METHOD_TRI,
                     .persists = !sp_plan_is_approximate(plan) &&
                                 (options->force || options->digits == SP_ANY_DIGITS)};
@@ -92,7 +93,8 @@ static sp_status test_singularity(sp_solver *solver, const sp_equations *equatio
     findings->is_nearly_singular = nearness.distance <= SP_NEARLY_SINGULAR;
     plan->fault =
         (sp_fault){.side = plan->system.kind == SP_LU ? SP_COLS : SP_ROWS, .index = nearness.unknown};
-    return !status && nearness.is_singular ? SP_SINGULAR : status;
+    bool confirms_qr = solver->rank_doubt == SP_IN_DOUBT && findings->is_nearly_singular;
+    return !status && (nearness.is_singular || confirms_qr) ? SP_SINGULAR : status;
 }
 
 /* QR drops more than rounding can have made dependent, and cannot see whether a gap follows. */
@@ -103,12 +105,17 @@ static sp_status test_dependence(sp_solver *solver, const sp_equations *equation
     if (!is_deficient(solver) || is_tested || solver->plan.rests_on_dust ||
         solver->options.digits == SP_ANY_DIGITS || findings->probe.outcome == SP_STALLS)
         return SP_OK;
-    double distance = INFINITY;
+    sp_dependence found = {.distance = INFINITY};
     sp_status status = SP_FOR_FIELD(solver->a->field, sp_test_dependence)(equations, &solver->augmented,
-                                                                          &findings->probe, &distance, error);
-    if (status || (distance <= 2 * SP_ENTRY_NOISE && distance * SP_RANK_GAP <= solver->least_singular_value))
+                                                                          &findings->probe, &found, error);
+    bool is_likely =
+        solver->plan.rests_on_dust || (found.distance <= 2 * SP_ENTRY_NOISE &&
+                                       found.distance * SP_RANK_GAP <= solver->least_singular_value);
+    if (status || (is_likely && (found.is_proven || solver->rank_doubt == SP_DOUBT_SPENT)))
         return status;
-    findings->rank_is_unclear = distance < INFINITY;
+    if (is_likely)
+        solver->rank_doubt = SP_IN_DOUBT;
+    findings->rank_is_unclear = is_likely || found.distance < INFINITY;
     return SP_ILL_CONDITIONED;
 }
 
@@ -117,12 +124,17 @@ static sp_status judge_factors(sp_solver *solver, const sp_equations *equations,
     sp_findings *findings = &solver->findings;
     if (findings->is_trusted)
         return SP_OK;
-    bool is_square = solver->augmented.form == SP_AS_IT_IS;
-    sp_status status = (is_square ? test_singularity : test_dependence)(solver, equations, error);
+    bool should_be_regular = solver->augmented.form == SP_AS_IT_IS || solver->rank_doubt == SP_IN_DOUBT;
+    sp_status status = (should_be_regular ? test_singularity : test_dependence)(solver, equations, error);
     if (status == SP_ILL_CONDITIONED)
         solver->report.forward_error = INFINITY;
     findings->is_trusted = !status && findings->probe.outcome == SP_CONTRACTS;
     return status;
+}
+
+static bool leaves_rows_out(const sp_solver *solver)
+{
+    return solver->augmented.form == SP_LEAST_NORM && is_deficient(solver);
 }
 
 static double allowed_error(const sp_solver *solver)
@@ -130,18 +142,20 @@ static double allowed_error(const sp_solver *solver)
     double wanted = sp_wanted_error(&solver->options);
     if (solver->report.precision == SP_SINGLE)
         return fmin(wanted, SP_ACCURATE_IN_SINGLE);
-    bool leaves_rows_out = solver->augmented.form == SP_LEAST_NORM && is_deficient(solver);
-    if (leaves_rows_out)
+    if (leaves_rows_out(solver) && solver->fit_doubt != SP_DOUBT_SPENT)
         return fmin(wanted, 1e-11);
     return sp_plan_is_approximate(&solver->plan) ? fmin(wanted, NEARLY_EXACT) : wanted;
 }
 
-static sp_status judge_answer(const sp_solver *solver, sp_goal goal)
+static sp_status judge_answer(sp_solver *solver, sp_goal goal)
 {
     const sp_report *report = &solver->report;
     bool is_stable = report->backward_error <= goal.accepted;
     if (report->forward_error <= allowed_error(solver))
         return is_stable ? SP_OK : SP_INACCURATE;
+    if (leaves_rows_out(solver) && is_stable && report->forward_error <= sp_wanted_error(&solver->options) &&
+        !solver->fit_doubt)
+        solver->fit_doubt = SP_IN_DOUBT;
     /* Growth in LU or LDL spoils the backward error whatever A's condition. Nothing else does. */
     bool may_have_grown = report->method != SP_METHOD_QR && !solver->findings.is_nearly_singular;
     bool is_out_of_range = report->backward_error >= 1;

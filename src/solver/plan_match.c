@@ -29,5 +29,6 @@ sp_status sp_plan_match(sp_plan *plan, const sp_matrix *a, const sp_scaling *sca
     plan->fault.structural = status == SP_SINGULAR;
     plan->was_rescaled = differs(maxima.row, scaling->row, n) || differs(maxima.col, scaling->col, n);
     sp_scaling_free(&maxima);
-    return status ? status : sp_match_check_dust(a, col_of_row, &plan->fault.index);
+    bool is_our_own = plan->recipe.identity > 0; /* an augmented matrix, whose small entries are meant */
+    return status || is_our_own ? status : sp_match_check_dust(a, col_of_row, &plan->fault.index);
 }

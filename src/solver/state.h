@@ -20,6 +20,9 @@ static inline void sp_findings_forget(sp_findings *findings)
     *findings = (sp_findings){0};
 }
 
+/* An answer of QR's may be set aside once for a better one. If none comes, QR is repeated and believed. */
+typedef enum { SP_NO_DOUBT, SP_IN_DOUBT, SP_DOUBT_SPENT } sp_doubt;
+
 struct sp_solver {
     const sp_matrix *a; /* the operator: the caller's matrix, or `transposed` */
     sp_matrix transposed;
@@ -32,6 +35,8 @@ struct sp_solver {
     sp_augmented augmented;      /* what QR has posed */
     double least_singular_value; /* of the columns that QR kept */
     bool stands_in_for_qr;       /* the plan is LU, of that system */
+    sp_doubt rank_doubt;         /* QR's dropped columns seem dependent, but that is not proven */
+    sp_doubt fit_doubt;          /* x without some rows has the digits asked for, but a fit may have more */
     sp_findings findings;
 
     sp_report report;

@@ -70,6 +70,19 @@ def sparse(rng, kind):
     return weighted(rng, rng.permutation(a))
 
 
+def scattered(rng, kind):
+    """Entries of three sizes, placed at random, so that no scaling of rows and columns evens them out."""
+    shape = shape_of(rng, kind)
+    pattern = (rng.random(shape) < 2.5 / min(shape)) | np.eye(*shape, dtype=bool)
+    top = rng.choice([4, 8, 12, 15, 20])
+    a = (
+        rng.uniform(1, 3, shape)
+        * rng.choice([-1, 1], shape)
+        * 10.0 ** (top * rng.choice([-1, 0, 0, 1], shape))
+    )
+    return with_side(rng, a * pattern, np.ones(len(a)))
+
+
 def symmetric(rng):
     n = rng.integers(3, 25)
     q = orthonormal(rng, n, n, rng.random() < 0.2)
@@ -186,7 +199,7 @@ def flow_balances(rng):
 
 FAMILIES = {
     f"{make.__name__}-{kind}": lambda rng, make=make, kind=kind: make(rng, kind)
-    for make in (dense, sparse, polynomial)
+    for make in (dense, sparse, scattered, polynomial)
     for kind in ("square", "tall", "wide")
 } | {
     make.__name__: make
