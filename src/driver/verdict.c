@@ -102,8 +102,8 @@ static sp_status test_dependence(sp_solver *solver, const sp_equations *equation
 {
     sp_findings *findings = &solver->findings;
     bool is_tested = solver->augmented.form == SP_LEAST_NORM_FIT; /* before it came to that */
-    if (!is_deficient(solver) || is_tested || solver->plan.rests_on_dust ||
-        solver->options.digits == SP_ANY_DIGITS || findings->probe.outcome == SP_STALLS)
+    if (!is_deficient(solver) || is_tested || solver->options.digits == SP_ANY_DIGITS ||
+        findings->probe.outcome == SP_STALLS)
         return SP_OK;
     sp_dependence found = {.distance = INFINITY};
     sp_status status = SP_FOR_FIELD(solver->a->field, sp_test_dependence)(equations, &solver->augmented,

@@ -26,9 +26,13 @@ static bool uses_faint_entry(const sp_matrix *a, const sp_idx *col_of_row)
     return does;
 }
 
-static bool is_faint(double entry, const line *row, const line *col)
+/* Dust lies in the symmetric patterns of element matrices. */
+static bool is_faint(const sp_matrix *a, sp_idx i, int64_t k, const line *rows, const line *cols)
 {
-    return entry > 0 && entry < FAINT * fmin(row->largest, col->largest);
+    sp_idx j = a->index[k];
+    double entry = sp_magnitude(a, k);
+    return entry > 0 && entry < FAINT * fmin(rows[i].largest, cols[j].largest) &&
+           sp_matrix_find(a, j, i) >= 0;
 }
 
 static void survey(const sp_matrix *a, line *rows, line *cols)
@@ -42,7 +46,7 @@ static void survey(const sp_matrix *a, line *rows, line *cols)
         }
     for (sp_idx i = 0; i < a->rows; i++)
         for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-            if (is_faint(sp_magnitude(a, k), &rows[i], &cols[a->index[k]])) {
+            if (is_faint(a, i, k, rows, cols)) {
                 rows[i].faint++;
                 cols[a->index[k]].faint++;
             }
@@ -74,7 +78,7 @@ static void mark_all_but_dust(const sp_matrix *a, const line *rows, const line *
         for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
             const line *row = &rows[i], *col = &cols[a->index[k]];
             double entry = sp_magnitude(a, k);
-            bool is_dust = is_faint(entry, row, col) && row->faint > 1 && col->faint > 1 &&
+            bool is_dust = is_faint(a, i, k, rows, cols) && row->faint > 1 && col->faint > 1 &&
                            is_skewed(a, i, col->largest_at, entry / col->largest);
             mark[k] = entry > 0 && !is_dust;
         }
