@@ -17,6 +17,9 @@ static const double REMAINDER = 5.3;
  * about t. */
 static const double PROBE_VANISHED = 1e-8;
 
+/* Where A is singular but for rounding, a step leaves at least this much of the error. */
+static const double RATE_IF_SINGULAR = 1e-3;
+
 /* The next step is taken to gain up to this much less than the probe or the last step did. */
 static const double CAUTION = 100;
 
@@ -138,6 +141,7 @@ static bool advance_answer(refinement *work, column *c, sp_step_norms norms, sp_
     /* Only a prediction may stop short of double's last digit: rough factors can hide an error for a while.
      */
     bool settled = c->predicted <= goal.forward || now.forward <= fmin(goal.forward, DBL_EPSILON);
+    settled |= change <= goal.forward && c->predicted <= 3 * DBL_EPSILON; /* x has stopped, at 15 digits */
     bool gained = halves(&c->least[0], fmax(now.backward, goal.backward));
     gained |= halves(&c->least[1], change) && !settled;
     gained |= halves(&c->least[2], c->scaled_change) && !settled;
@@ -158,7 +162,7 @@ static bool advance_probe(refinement *work, column *c, sp_step_norms norms, sp_i
         probe->solve_error = fmax(left, DBL_EPSILON);
     if (left <= PROBE_VANISHED || work->goal.needs_no_probe) {
         probe->outcome = SP_CONTRACTS;
-        if (step == 0)
+        if (left <= PROBE_VANISHED * pow(RATE_IF_SINGULAR, step) || work->goal.needs_no_probe)
             sp_dense_free(&probe->suspect);
         return false;
     }
