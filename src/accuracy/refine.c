@@ -17,8 +17,8 @@ static const double REMAINDER = 5.3;
  * about t. */
 static const double PROBE_VANISHED = 1e-8;
 
-/* Where A is singular but for rounding, a step leaves at least this much of the error. */
-static const double RATE_IF_SINGULAR = 1e-3;
+/* Where A is singular but for rounding, the first solve errs by less than t with a chance of about t too. */
+static const double CLEARLY_REGULAR = 1e-6;
 
 /* The next step is taken to gain up to this much less than the probe or the last step did. */
 static const double CAUTION = 100;
@@ -162,7 +162,7 @@ static bool advance_probe(refinement *work, column *c, sp_step_norms norms, sp_i
         probe->solve_error = fmax(left, DBL_EPSILON);
     if (left <= PROBE_VANISHED || work->goal.needs_no_probe) {
         probe->outcome = SP_CONTRACTS;
-        if (left <= PROBE_VANISHED * pow(RATE_IF_SINGULAR, step) || work->goal.needs_no_probe)
+        if ((step <= 1 && probe->solve_error <= CLEARLY_REGULAR) || work->goal.needs_no_probe)
             sp_dense_free(&probe->suspect);
         return false;
     }
