@@ -187,7 +187,7 @@ def equilibrated_saddle(rng):
 
 
 def flow_balances(rng):
-    """One balance for each node, so that any one is redundant; b agrees exactly, to rounding or not at all."""
+    """One balance for each node, so any one is redundant; b agrees exactly, to rounding or not at all."""
     nodes = rng.integers(4, 18)
     a = incidence(rng, nodes, nodes + rng.integers(2, 12)).T
     a = np.r_[a, a[rng.choice(nodes, rng.integers(2))]]
