@@ -194,8 +194,7 @@ sp_status TYPED(sp_solve_posed)(const sp_posed *posed, sp_goal goal, sp_probe *p
     sp_status status = work.terms ? sp_dense_zeros(n, width, SCALAR_FIELD, &work.c) : SP_NOMEM;
     if (!status)
         status = sp_dense_zeros(n, width, SCALAR_FIELD, &work.z);
-    for (sp_idx first = 0, count = width; !status && (first == 0 || first < b->cols);
-         first += SP_MAX(count, 1)) {
+    for (sp_idx first = 0, count = 0; !status && (first == 0 || first < b->cols); first += SP_MAX(count, 1)) {
         count = SP_MIN(width, b->cols - first);
         sp_dense some_b = columns_of(b, first, count);
         sp_dense some_x = columns_of(x, first, count);

@@ -30,6 +30,6 @@ SP_INLINE void subtract_multiple(twofold *sum, double factor, scalar x)
 SP_INLINE void subtract_product(twofold *sum, scalar a, scalar x)
 {
     subtract_multiple(sum, scalar_real(a), x);
-    if (SCALAR_FIELD == SP_COMPLEX)
+    if (SCALAR_PARTS > 1)
         subtract_multiple(sum, scalar_imag(a), scalar_of_parts(-scalar_imag(x), scalar_real(x)));
 }

@@ -8,6 +8,7 @@
 
 #include "io/mmio.h"
 #include "io/read.h"
+#include "sparse/symmetry.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -46,7 +47,10 @@ static void check_invariants(const sp_matrix *a)
     unproven.known_symmetry = 0;
     sp_idx at[2];
     for (unsigned relation = SP_SYMMETRIC; relation <= SP_HERMITIAN; relation++)
-        REQUIRE(!(a->known_symmetry & relation) || sp_matrix_has_symmetry(&unproven, relation, at));
+        if (a->known_symmetry & relation) {
+            bool has = false;
+            REQUIRE(sp_matrix_has_symmetry(&unproven, relation, &has, at) == SP_OK && has);
+        }
 }
 
 static void check_round_trip(const sp_matrix *a)
