@@ -47,9 +47,14 @@ typedef struct {
 sp_idx TYPED(sp_front_cholesky)(dense_front *front);
 sp_idx TYPED(sp_front_pivot)(dense_front *front, scalar *work);
 
-/* Sets `update`, a triangle for each side that spans the rows from `eliminated` on, to what remains of the
+/* Sets `update`, a trapezoid for each side that spans the rows from `eliminated` on, to what remains of the
  * front: the delayed columns, then minus the eliminated columns' products. */
 void TYPED(sp_front_schur)(const dense_front *front, sp_idx eliminated, const trapezoid *update);
+
+/* Sets a tile of at most SP_STRIP columns to one side's part of those products, from the front's row `top`
+ * and column `left` on. At least one column must have been eliminated. */
+void TYPED(sp_front_schur_tile)(const dense_front *front, sp_idx eliminated, int side, sp_idx top,
+                                sp_idx left, trapezoid tile);
 
 /* The steps that those are made of. */
 

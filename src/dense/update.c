@@ -24,10 +24,9 @@ typedef struct {
 } product;
 
 /* W = L D, for `count` rows from `row` and the pivots [first, end). */
-SP_VECTORIZED static void multiply_by_d(const product *job, sp_idx row, sp_idx count, sp_idx first,
+SP_VECTORIZED static void multiply_by_d(const dense_front *front, sp_idx row, sp_idx count, sp_idx first,
                                         sp_idx end, scalar *restrict w)
 {
-    const dense_front *front = job->front;
     for (sp_idx p = first; p < end; p++, w += count) {
         const scalar *own = column_of(front->side[0], p) + row;
         const scalar *partner = own;
@@ -44,34 +43,39 @@ SP_VECTORIZED static void multiply_by_d(const product *job, sp_idx row, sp_idx c
     }
 }
 
+/* The right operand of the products of pivots [first, end), for `count` of the front's columns from `left`.
+ */
+static sp_operand right_operand(const dense_front *front, int side, sp_idx left, sp_idx count, sp_idx first,
+                                sp_idx end)
+{
+    sp_form form = sp_kind_conjugates(front->kind) ? SP_CONJUGATE_TRANSPOSED : SP_TRANSPOSED;
+    if (!sp_kind_is_ldl(front->kind))
+        return (sp_operand){column_of(front->side[1 - side], first) + left, stride_of(front->side[0], first),
+                            form};
+    scalar *w = front->scratch + (int64_t)omp_get_thread_num() * SP_STRIP * SP_STRIP;
+    multiply_by_d(front, left, count, first, end, w);
+    return (sp_operand){w, count, form};
+}
+
 /* Rows [top, bottom) and columns [left, right) of one side of the target. */
 static void update_tile(const product *job, int side, sp_idx top, sp_idx bottom, sp_idx left, sp_idx right)
 {
     const dense_front *front = job->front;
     trapezoid target = job->target[side];
-    sp_form form = sp_kind_conjugates(front->kind) ? SP_CONJUGATE_TRANSPOSED : SP_TRANSPOSED;
     for (sp_idx p = job->first_pivot, end = 0; p < job->end_pivot; p = end) {
         end = sp_strip_end(p, job->end_pivot);
         int64_t ld = stride_of(front->side[0], p);
         const scalar *own = column_of(front->side[side], p) + job->shift;
-        const scalar *other = column_of(front->side[1 - side], p) + job->shift + left;
-        int64_t ld_other = ld;
-        if (sp_kind_is_ldl(front->kind)) {
-            scalar *w = front->scratch + (int64_t)omp_get_thread_num() * SP_STRIP * SP_STRIP;
-            multiply_by_d(job, job->shift + left, right - left, p, end, w);
-            other = w;
-            ld_other = right - left;
-        }
+        sp_operand other = right_operand(front, side, job->shift + left, right - left, p, end);
         double beta = job->overwrite && p == job->first_pivot ? 0 : 1;
         /* The steps of a wide diagonal tile stop at its last column; one product does the rest. */
         sp_idx stairs_end = top > left ? top : right - left == SP_STRIP ? right : bottom;
         for (sp_idx j = left; top == left && j < right; j += STAIR)
             gemm(stairs_end - j, SP_MIN(STAIR, right - j), end - p, -1, (sp_operand){own + j, ld, SP_AS_IS},
-                 (sp_operand){other + (j - left), ld_other, form}, beta, column_of(target, j) + j,
-                 stride_of(target, j));
+                 (sp_operand){(const scalar *)other.data + (j - left), other.ld, other.form}, beta,
+                 column_of(target, j) + j, stride_of(target, j));
         gemm(bottom - stairs_end, right - left, end - p, -1, (sp_operand){own + stairs_end, ld, SP_AS_IS},
-             (sp_operand){other, ld_other, form}, beta, column_of(target, left) + stairs_end,
-             stride_of(target, left));
+             other, beta, column_of(target, left) + stairs_end, stride_of(target, left));
     }
 }
 
@@ -108,7 +112,7 @@ void TYPED(sp_front_schur)(const dense_front *front, sp_idx eliminated, const tr
     sp_idx size = update->rows;
     for (int side = 0; side < sp_kind_sides(front->kind); side++) {
         if (eliminated == 0)
-            memset(update[side].data, 0, (size_t)sp_strips_size(size, size) * sizeof(scalar));
+            memset(update[side].data, 0, (size_t)sp_strips_size(size, update->cols) * sizeof(scalar));
         for (sp_idx j = 0; j < delayed; j++)
             memcpy(column_of(update[side], j) + j,
                    column_of(front->side[side], eliminated + j) + eliminated + j,
@@ -116,4 +120,15 @@ void TYPED(sp_front_schur)(const dense_front *front, sp_idx eliminated, const tr
     }
     subtract((product){front, 0, eliminated, .target = update, .shift = eliminated, .first_col = delayed,
                        .overwrite = true});
+}
+
+void TYPED(sp_front_schur_tile)(const dense_front *front, sp_idx eliminated, int side, sp_idx top,
+                                sp_idx left, trapezoid tile)
+{
+    for (sp_idx p = 0, end = 0; p < eliminated; p = end) {
+        end = sp_strip_end(p, eliminated);
+        sp_operand own = {column_of(front->side[side], p) + top, stride_of(front->side[0], p), SP_AS_IS};
+        gemm(tile.rows, tile.cols, end - p, -1, own, right_operand(front, side, left, tile.cols, p, end),
+             p > 0, tile.data, tile.rows);
+    }
 }

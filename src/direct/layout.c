@@ -42,7 +42,7 @@ static demand square_demand(const sp_system *system, sp_idx f)
         return (demand){.kept = 4.0 * (pivots + border) * (pivots + border)};
     return (demand){.kept = (double)factor_bytes(system, pivots + border, pivots) + 32,
                     .passing = (double)work * (double)scalar_bytes(system),
-                    .handed = (double)update_bytes(system, border)};
+                    .handed = (double)update_bytes(system, border, border)};
 }
 
 static demand qr_demand(const sp_system *system, qr_record *qr, sp_idx f, sp_idx *stair)
@@ -69,7 +69,7 @@ static demand qr_demand(const sp_system *system, qr_record *qr, sp_idx f, sp_idx
 
 /* The peak when fronts are taken in postorder. Threads need more halfway, but the factors of the top
  * fronts have not claimed their share by then. */
-static double predict_pool(const sp_system *system, double *reflection_flops)
+static double predict_pool(const sp_system *system, const sp_fan_in *fan_in, double *reflection_flops)
 {
     const sp_tree *tree = &system->tree;
     bool reflects = system->kind == SP_QR && system->first_led && tree->parent_slot;
@@ -81,6 +81,8 @@ static double predict_pool(const sp_system *system, double *reflection_flops)
     double held = 0;
     for (sp_idx f = 0; allocated && f < tree->nfronts; f++) {
         demand need = reflects ? qr_demand(system, qr, f, stair) : square_demand(system, f);
+        if (sp_is_donor(fan_in, f)) /* what is left of its update is small, and soon gone */
+            need.handed = 0;
         *reflection_flops += need.reflection_flops;
         held += need.kept + need.handed;
         peak = SP_MAX(peak, held + need.passing);
@@ -94,10 +96,18 @@ static double predict_pool(const sp_system *system, double *reflection_flops)
     return allocated ? 1.02 * peak + SP_MIN(peak, (double)omp_get_max_threads() * THREAD_SLACK) : -1;
 }
 
+static sp_status choose_fan_in(const sp_system *system, sp_fan_in *out)
+{
+    *out = (sp_fan_in){0};
+    return system->kind == SP_QR ? SP_OK : sp_fan_in_choose(&system->tree, out);
+}
+
 sp_status sp_factors_predict(const sp_system *system, sp_prediction *out)
 {
     *out = (sp_prediction){0};
-    double pool = predict_pool(system, &out->reflection_flops);
+    sp_fan_in fan_in;
+    double pool = choose_fan_in(system, &fan_in) ? -1 : predict_pool(system, &fan_in, &out->reflection_flops);
+    sp_fan_in_free(&fan_in);
     out->bytes = pool + (double)system->tree.nfronts * (sizeof(front_record) + sizeof(qr_record));
     return pool < 0 ? SP_NOMEM : SP_OK;
 }
@@ -106,8 +116,11 @@ sp_factors *sp_factors_create(const sp_system *system, int64_t limit)
 {
     const sp_tree *tree = &system->tree;
     sp_factors *factors = sp_calloc(1, sizeof *factors);
-    double expected = predict_pool(system, &(double){0});
-    if (!factors || expected < 0 || sp_walk_create(tree, &factors->walk) != SP_OK)
+    if (!factors || choose_fan_in(system, &factors->fan_in) != SP_OK ||
+        sp_fan_in_prepare(tree, &factors->fan_in) != SP_OK)
+        goto failed;
+    double expected = predict_pool(system, &factors->fan_in, &(double){0});
+    if (expected < 0 || sp_walk_create(tree, &factors->walk) != SP_OK)
         goto failed;
     int nthreads = factors->walk.nthreads;
     int64_t scratch = sp_kind_is_ldl(system->kind) ? (int64_t)nthreads * SP_STRIP * SP_STRIP : 0;
@@ -146,6 +159,7 @@ void sp_factors_free(sp_factors *factors)
     if (!factors)
         return;
     sp_walk_free(&factors->walk);
+    sp_fan_in_free(&factors->fan_in);
     sp_pool_free(factors->pool);
     sp_free(factors->fronts);
     sp_free(factors->qr);

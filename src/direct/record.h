@@ -1,6 +1,7 @@
 /* What the factorization keeps of each front. Private to this folder. */
 #pragma once
 #include "direct/factors.h"
+#include "direct/fan_in.h"
 #include "direct/pool.h"
 #include "symbolic/walk.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     int64_t vector; /* where its rows begin in the solves' work space */
     sp_idx summed;  /* fully summed columns, the delayed ones included */
     sp_idx eliminated;
+    sp_idx updated;   /* the border's columns that its update holds */
     sp_idx handed_at; /* where its delayed pivots, or QR's update rows, begin among the parent's */
     bool permuted;
 } front_record;
@@ -29,6 +31,7 @@ typedef struct {
 struct sp_factors {
     const sp_system *system;
     sp_walk walk;
+    sp_fan_in fan_in;
     sp_pool *pool;
     front_record *fronts;
     qr_record *qr;
@@ -40,6 +43,11 @@ struct sp_factors {
     sp_idx failed_front, failed_position;
     sp_status status;
 };
+
+static inline sp_idx delayed_by(const front_record *record)
+{
+    return record->summed - record->eliminated;
+}
 
 static inline int64_t scalar_bytes(const sp_system *system)
 {
@@ -56,9 +64,9 @@ static inline int64_t factor_bytes(const sp_system *system, sp_idx rows, sp_idx 
     return values * scalar_bytes(system) + indices * (int64_t)sizeof(sp_idx);
 }
 
-static inline int64_t update_bytes(const sp_system *system, sp_idx size)
+static inline int64_t update_bytes(const sp_system *system, sp_idx rows, sp_idx cols)
 {
-    return sp_kind_sides(system->kind) * sp_strips_size(size, size) * scalar_bytes(system);
+    return sp_kind_sides(system->kind) * sp_strips_size(rows, cols) * scalar_bytes(system);
 }
 
 /* QR's update is an upper trapezoid packed by columns. This many entries precede column j. */

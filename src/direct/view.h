@@ -36,3 +36,17 @@ static inline dense_front view_front(const sp_factors *factors, sp_idx f)
     }
     return front;
 }
+
+static inline trapezoid update_of(const sp_factors *factors, sp_idx f, int side)
+{
+    const front_record *record = &factors->fronts[f];
+    sp_idx rows = delayed_by(record) + sp_tree_border(&factors->system->tree, f);
+    sp_idx cols = delayed_by(record) + record->updated;
+    return (trapezoid){side ? (scalar *)record->update + sp_strips_size(rows, cols) : record->update, rows,
+                       cols};
+}
+
+/* Assembles the front's columns from `first` to the end of `target`, whose sides begin at its row and column
+ * `shift`. From column 0, it also clears them and loads the matrix's entries. */
+void TYPED(sp_assemble_front)(const sp_factors *factors, sp_idx f, const trapezoid *target, sp_idx shift,
+                              sp_idx first);

@@ -31,7 +31,7 @@ static inline void offer_neighbours(const clustering *work, sp_idx v, candidates
             continue;
         if (work->tie[u] == 0)
             near->vertex[near->count++] = u;
-        work->tie[u] += level->edge_weight ? level->edge_weight[k] : 1;
+        work->tie[u] += level->graph.edge_weight ? level->graph.edge_weight[k] : 1;
     }
 }
 
@@ -43,10 +43,10 @@ static inline sp_idx closest(const clustering *work, const candidates *near)
     int64_t best_weight = 1;
     for (int i = 0; i < near->count; i++) {
         sp_idx u = near->vertex[i];
-        bool better = work->tie[u] * best_weight > best_tie * work->level->weight[u];
+        bool better = work->tie[u] * best_weight > best_tie * work->level->graph.weight[u];
         best = better ? u : best;
         best_tie = better ? work->tie[u] : best_tie;
-        best_weight = better ? work->level->weight[u] : best_weight;
+        best_weight = better ? work->level->graph.weight[u] : best_weight;
     }
     return best;
 }
@@ -60,7 +60,7 @@ static bool grow(const clustering *work, sp_idx seed, sp_idx label, candidates *
     for (sp_idx v = seed; v >= 0; v = closest(work, near)) {
         work->label[v] = label;
         work->tie[v] = 0;
-        weight += work->level->weight[v];
+        weight += work->level->graph.weight[v];
         if (++members == work->size || weight >= work->heaviest)
             break;
         offer_neighbours(work, v, near);
@@ -93,7 +93,7 @@ static sp_idx find_host(const clustering *work, sp_idx v)
     sp_idx host = -1;
     sp_idx strongest = 0;
     for (int64_t k = level->graph.start[v]; k < level->graph.start[v + 1]; k++) {
-        sp_idx tie = level->edge_weight ? level->edge_weight[k] : 1;
+        sp_idx tie = level->graph.edge_weight ? level->graph.edge_weight[k] : 1;
         if (tie > strongest && work->label[level->graph.adjacent[k]] != ALONE) {
             strongest = tie;
             host = level->graph.adjacent[k];
@@ -130,7 +130,7 @@ sp_status sp_cluster(const sp_level *fine, int size, sp_idx *count)
     {
 #pragma omp for reduction(+ : total)
         for (int64_t v = 0; v < n; v++)
-            total += fine->weight[v];
+            total += fine->graph.weight[v];
 #pragma omp single
         work.heaviest = size * (double)total / (double)n;
 #pragma omp for schedule(dynamic)

@@ -1,11 +1,11 @@
 /* A vertex separator of one domain, and the ways to find and improve it. Private to this folder.
  *
- * The finest level is never copied. Finished separators stay in it as walls, so a domain is just a list of
- * vertices whose other neighbours are all walls, and domains share arrays without sharing entries. */
+ * The finest level is never copied. Finished separators stay in it as the halo, so a domain is just a list of
+ * vertices whose other neighbours all lie in the halo, and domains share arrays without sharing entries. */
 #pragma once
 #include "dissect/level.h"
 
-enum { SP_LEFT, SP_RIGHT, SP_SEPARATOR, SP_WALL };
+enum { SP_LEFT, SP_RIGHT, SP_SEPARATOR, SP_HALO };
 
 typedef struct {
     const sp_level *level;
@@ -47,6 +47,9 @@ sp_idx sp_cut_corner(sp_cut *cut, sp_idx start, sp_idx most);
 /* Takes over the sides of the next coarser level. */
 void sp_cut_project(sp_cut *cut, const uint8_t *coarse_side);
 
+/* Sorts the domain's vertices into left, right and separator, and counts the first two. */
+void sp_cut_partition(const sp_cut *cut, sp_idx *vertices, sp_idx count[2]);
+
 /* These two never raise the score, and fail only with SP_NOMEM. */
 sp_status sp_cut_refine(sp_cut *cut);               /* by moving single vertices */
 sp_status sp_cut_minimise(sp_cut *cut, int layers); /* to the smallest within that distance */
@@ -56,6 +59,3 @@ sp_status sp_cut_multilevel(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t
 
 /* Cuts it by a sweep from one of its corners. */
 sp_status sp_cut_from_end(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed);
-
-/* Reorders the domain's list by minimum degree, counting the walls around it. Uses side and mark. */
-sp_status sp_order_leaf(const sp_cut *domain, sp_idx *vertices);

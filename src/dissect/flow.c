@@ -43,7 +43,7 @@ static int64_t widen(band *work, int layers)
                 sp_idx u = level->graph.adjacent[k];
                 if (cut->side[u] >= SP_SEPARATOR || room[cut->side[u]] <= 0 || is_in_band(work, u))
                     continue;
-                room[cut->side[u]] -= level->weight[u];
+                room[cut->side[u]] -= level->graph.weight[u];
                 cut->list[cut->mark[u] = work->n++] = u;
             }
     int64_t edges = work->n;
@@ -62,7 +62,7 @@ static void copy_band(const band *work)
         work->start[i] = edges;
         for (int64_t k = graph->start[cut->list[i]]; k < graph->start[cut->list[i] + 1]; k++) {
             sp_idx u = graph->adjacent[k];
-            if (cut->side[u] == SP_WALL)
+            if (cut->side[u] == SP_HALO)
                 continue;
             if (is_in_band(work, u))
                 work->adjacent[edges++] = cut->mark[u];
@@ -160,8 +160,8 @@ static void adopt_if_better(const band *work)
     for (sp_idx i = 0; i < work->n; i++) {
         sp_idx v = cut->list[i];
         sides[i] = new_side(work, i);
-        weight[cut->side[v]] -= cut->level->weight[v];
-        weight[sides[i]] += cut->level->weight[v];
+        weight[cut->side[v]] -= cut->level->graph.weight[v];
+        weight[sides[i]] += cut->level->graph.weight[v];
     }
     if (sp_score(weight) >= sp_score(cut->weight))
         return;

@@ -18,13 +18,16 @@ sp_status sp_hierarchy_build(const sp_level *finest, sp_hierarchy *out)
     *out = (sp_hierarchy){0};
     for (const sp_level *fine = finest; !status && !is_coarse_enough(out); fine = &out->level[out->count++]) {
         sp_idx count = 0;
+        sp_level *coarse = &out->level[out->count];
         status = sp_cluster(fine, fine == finest ? FIRST_CLUSTER : LATER_CLUSTER, &count);
         if (!status)
-            status = sp_contract(fine, fine->up, count, true, &out->level[out->count]);
+            status = sp_graph_contract(&fine->graph, fine->up, count, true, &coarse->graph);
+        if (!status && !(coarse->up = sp_alloc(count, sizeof *coarse->up)))
+            status = SP_NOMEM;
     }
     for (int l = 0; l < out->count; l++) {
-        sp_free(out->level[l].edge_weight);
-        out->level[l].edge_weight = NULL;
+        sp_free(out->level[l].graph.edge_weight);
+        out->level[l].graph.edge_weight = NULL;
     }
     return status;
 }
@@ -39,15 +42,14 @@ static sp_status restrict_level(const sp_level *whole, sp_idx *number, bool has_
         n += number[c] > 0;
         edges += number[c] > 0 ? sp_graph_degree(graph, c) : 0;
     }
-    *part =
-        (sp_level){.graph = {n, sp_alloc((int64_t)n + 1, sizeof(int64_t)), sp_alloc(edges, sizeof(sp_idx))},
-                   .weight = sp_alloc(n, sizeof(sp_idx)),
-                   .up = sp_alloc(n, sizeof(sp_idx))};
-    if (!part->graph.start || !part->graph.adjacent || !part->weight || !part->up)
+    *part = (sp_level){.graph = {n, sp_alloc((int64_t)n + 1, sizeof(int64_t)),
+                                 sp_alloc(edges, sizeof(sp_idx)), .weight = sp_alloc(n, sizeof(sp_idx))},
+                       .up = sp_alloc(n, sizeof(sp_idx))};
+    if (!part->graph.start || !part->graph.adjacent || !part->graph.weight || !part->up)
         return SP_NOMEM;
     for (sp_idx c = 0, next = 0; c < graph->n; c++) {
         if (number[c] > 0) {
-            part->weight[next] = number[c];
+            part->graph.weight[next] = number[c];
             part->up[next] = has_up ? whole->up[c] : 0;
         }
         number[c] = number[c] > 0 ? next++ : -1;
@@ -78,7 +80,7 @@ sp_status sp_hierarchy_restrict(const sp_hierarchy *whole, const sp_level *fines
             return SP_NOMEM;
         for (sp_idx i = 0; i < count; i++) {
             sp_idx v = vertices ? vertices[i] : i;
-            number[fine->up[v]] += fine->weight[v];
+            number[fine->up[v]] += fine->graph.weight[v];
         }
         status = restrict_level(coarse, number, out->count < whole->count, part);
         for (sp_idx i = 0; i < count; i++) {
@@ -91,6 +93,13 @@ sp_status sp_hierarchy_restrict(const sp_hierarchy *whole, const sp_level *fines
         count = part->graph.n;
     }
     return status;
+}
+
+void sp_level_free(sp_level *level)
+{
+    sp_graph_free(&level->graph);
+    sp_free(level->up);
+    level->up = NULL;
 }
 
 void sp_hierarchy_free(sp_hierarchy *hierarchy)

@@ -7,25 +7,20 @@
 enum { SP_CHUNK = 1 << 15 };
 
 typedef struct {
-    sp_graph graph;
-    sp_idx *weight;      /* [n] the original vertices that each stands for */
-    sp_idx *edge_weight; /* beside graph.adjacent; NULL when all are 1, or once they have served */
-    sp_idx *up;          /* [n] each vertex's cluster in the next level */
+    sp_graph graph; /* with weights; those of its edges only until they have served */
+    sp_idx *up;     /* [n] each vertex's cluster in the next level */
 } sp_level;
 
 void sp_level_free(sp_level *level); /* accepts a zeroed value */
 
-/* Merges the vertices that share a number in `map` into one of `count`; those at -1 are left out.
- * A NULL fine->weight stands for ones. */
-sp_status sp_contract(const sp_level *fine, const sp_idx *map, sp_idx count, bool weigh_edges,
-                      sp_level *coarse);
-
 /* Fills fine->up with compact clusters of about `size` vertices, and sets *count to their number. */
 sp_status sp_cluster(const sp_level *fine, int size, sp_idx *count);
 
-/* The graph to dissect: without hubs, with twins merged, and numbered so that neighbours lie close.
- * map[v] becomes v's vertex in it, or -1 for a hub. When nothing changes, *out shares graph's arrays. */
-sp_status sp_simplify(const sp_graph *graph, sp_idx *map, sp_level *out);
+/* The graph to dissect, numbered so that neighbours lie close. map[v] becomes v's vertex in it, or the reason
+ * why it has none. A core may share the graph's arrays, so it has a way of its own to be freed. */
+enum { SP_DENSE = -1, SP_DOMINATED = -2 };
+sp_status sp_core_build(const sp_graph *graph, bool with_dominated, sp_idx *map, sp_level *out);
+void sp_core_free(const sp_graph *graph, sp_level *core);
 
 /* Numbers the vertices patch by patch. */
 sp_status sp_number_by_patches(const sp_graph *graph, sp_idx *number);

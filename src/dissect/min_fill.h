@@ -8,7 +8,7 @@ enum { SP_MIN_FILL_BITS = 10, SP_MIN_FILL_MOST = 1 << SP_MIN_FILL_BITS };
 /* Vertices below `count` are to be ordered, and have neighbour lists. The others, below `total`, stay. */
 typedef struct {
     sp_idx count, total;
-    sp_idx *start; /* [total + 1] */
+    sp_idx *start; /* [count + 1] */
     sp_idx *adjacent;
 } sp_leaf;
 

@@ -58,14 +58,14 @@ static inline void enter(pass *work, sp_idx v, int from, const bool just_left)
 {
     const sp_level *level = work->cut->level;
     const uint8_t *side = work->cut->side;
-    sp_idx gain = level->weight[v];
+    sp_idx gain = level->graph.weight[v];
     for (int64_t k = level->graph.start[v], end = level->graph.start[v + 1]; k < end; k++) {
         sp_idx u = level->graph.adjacent[k];
-        gain -= level->weight[u] & -(side[u] == from);
+        gain -= level->graph.weight[u] & -(side[u] == from);
         if (just_left && side[u] == SP_SEPARATOR) {
             sp_idx e = work->cut->mark[u];
             unlink(work, e);
-            work->entries[e].gain += level->weight[v];
+            work->entries[e].gain += level->graph.weight[v];
             link(work, e);
         }
     }
@@ -80,15 +80,15 @@ static inline void move(pass *work, sp_idx v, int to, int64_t weight[3])
     const sp_level *level = work->cut->level;
     uint8_t *side = work->cut->side;
     side[v] = (uint8_t)to;
-    weight[to] += level->weight[v];
-    weight[SP_SEPARATOR] -= level->weight[v];
+    weight[to] += level->graph.weight[v];
+    weight[SP_SEPARATOR] -= level->graph.weight[v];
     for (int64_t k = level->graph.start[v]; k < level->graph.start[v + 1]; k++) {
         sp_idx u = level->graph.adjacent[k];
         if (side[u] != 1 - to)
             continue;
         side[u] = SP_SEPARATOR;
-        weight[1 - to] -= level->weight[u];
-        weight[SP_SEPARATOR] += level->weight[u];
+        weight[1 - to] -= level->graph.weight[u];
+        weight[SP_SEPARATOR] += level->graph.weight[u];
         enter(work, u, 1 - to, true);
     }
 }

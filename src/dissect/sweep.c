@@ -12,7 +12,7 @@ static int64_t reset(const sp_cut *cut)
     for (sp_idx i = 0; i < cut->count; i++) {
         sp_idx v = sp_cut_vertex(cut, i);
         cut->side[v] = SP_RIGHT;
-        total += cut->level->weight[v];
+        total += cut->level->graph.weight[v];
     }
     return total;
 }
@@ -59,7 +59,7 @@ sp_idx sp_cut_corner(sp_cut *cut, sp_idx start, sp_idx most)
     for (sp_idx head = 0, tail = 1; head < SP_MIN(tail, most); head++) {
         sp_idx v = cut->list[head], neighbours = 0;
         for (int64_t k = graph->start[v]; k < graph->start[v + 1]; k++)
-            neighbours += cut->side[graph->adjacent[k]] != SP_WALL;
+            neighbours += cut->side[graph->adjacent[k]] != SP_HALO;
         if (neighbours < fewest) {
             fewest = neighbours;
             corner = v;
@@ -71,7 +71,7 @@ sp_idx sp_cut_corner(sp_cut *cut, sp_idx start, sp_idx most)
 
 void sp_cut_sweep(sp_cut *cut, sp_idx start)
 {
-    const sp_idx *weight = cut->level->weight;
+    const sp_idx *weight = cut->level->graph.weight;
     sp_idx *queue = cut->list;
     int64_t total = reset(cut);
     int64_t now[3] = {[SP_RIGHT] = total};
@@ -114,4 +114,22 @@ void sp_cut_project(sp_cut *cut, const uint8_t *coarse_side)
             cut->list[size++] = v;
     }
     cut->size = size;
+}
+
+void sp_cut_partition(const sp_cut *cut, sp_idx *vertices, sp_idx count[2])
+{
+    sp_idx *right = cut->list + cut->size;
+    sp_idx nleft = 0, nright = 0, room = cut->count - cut->size;
+    for (sp_idx i = 0; i < cut->count;
+         i++) { /* written to both sides and kept on one, which spares a branch */
+        sp_idx v = vertices[nleft] = vertices[i];
+        if (nright < room)
+            right[nright] = v;
+        nleft += cut->side[v] == SP_LEFT;
+        nright += cut->side[v] == SP_RIGHT;
+    }
+    memcpy(vertices + nleft, right, (size_t)nright * sizeof *vertices);
+    memcpy(vertices + room, cut->list, (size_t)cut->size * sizeof *vertices);
+    count[SP_LEFT] = nleft;
+    count[SP_RIGHT] = nright;
 }

@@ -2,15 +2,29 @@
 #pragma once
 #include "order/scale.h"
 
-/* Matches the rows of square A to columns so that the product of the matched magnitudes is greatest (Duff
- * and Koster). `scaling` should equilibrate A; it is changed to one under which the matched entries are 1
- * and no other is larger, unless that would leave the range of double.
+typedef enum {
+    SP_MATCH_QUICKLY,  /* keeps sound diagonal entries, and comes within a few bits a row of the best */
+    SP_MATCH_OPTIMALLY /* unless that takes more than some dozens of passes over A; then as above */
+} sp_match_effort;
+
+/* Matches the rows of square A to columns so that the product of the matched magnitudes is large. `scaling`
+ * should equilibrate A; it is changed to one under which the matched entries are near 1 and no entry is
+ * larger, unless that would leave the range of double.
  * SP_SINGULAR, without a message, sets *unmatched to a row for which no column is left. */
-sp_status sp_match(const sp_matrix *a, const sp_scaling *scaling, sp_idx *col_of_row, sp_idx *unmatched);
+sp_status sp_match(const sp_matrix *a, sp_match_effort effort, const sp_scaling *scaling, sp_idx *col_of_row,
+                   sp_idx *unmatched);
 
 /* SP_SINGULAR, likewise, if a matching that was found exists only by grace of rounding errors in A. */
 sp_status sp_match_check_dust(const sp_matrix *a, const sp_idx *col_of_row, sp_idx *unmatched);
 
-/* For symmetric A, cuts the matching's cycles into 2 x 2 pivots (Duff and Pralet): col_of_row[i] becomes
- * i's mate, or i if it stays alone. Returns the number of pairs. `cycle` is scratch for A's rows. */
-sp_idx sp_match_pairs(const sp_matrix *a, const sp_scaling *scaling, sp_idx *col_of_row, sp_idx *cycle);
+typedef enum {
+    SP_PAIR_LOOSELY,   /* a weak diagonal entry needs its mate, but a sound one does not */
+    SP_PAIR_TIGHTLY,   /* both need each other if either is weak */
+    SP_PAIR_OR_PERMUTE /* for LU: loosely, but rows stay permuted where no sound diagonal entry can serve */
+} sp_pairing;
+
+/* Undoes a matching's permutation of the rows in favour of constraints on the order of elimination.
+ * needs[i] becomes the variable that must come before i, or i itself. Two variables that need each other form
+ * a 2 x 2 pivot; otherwise one that is needed needs none. Fails only with SP_NOMEM. */
+sp_status sp_match_pairs(const sp_matrix *a, const sp_scaling *scaling, sp_pairing pairing,
+                         sp_idx *col_of_row, sp_idx *needs);

@@ -98,7 +98,7 @@ sp_status sp_match_check_dust(const sp_matrix *a, const sp_idx *col_of_row, sp_i
     if (!status) {
         survey(a, lines, lines + a->rows);
         mark_all_but_dust(a, lines, lines + a->rows, pattern.value);
-        status = sp_match(&pattern, &none, without_dust, unmatched);
+        status = sp_match(&pattern, SP_MATCH_QUICKLY, &none, without_dust, unmatched);
     }
     sp_scaling_free(&none);
     sp_free(without_dust);

@@ -1,96 +1,135 @@
-/* The calls to the orderings that libraries provide. */
-#include "order/order.h"
-
-#include <amd.h>
-#include <colamd.h>
-#include <metis.h>
-
+/* What all orderings share: vertices are merged into supervariables, and weak pivots wait for their mates. */
 #include "base/alloc.h"
-#include "dissect/dissect.h"
+#include "base/parallel.h"
+#include "order/methods.h"
 
-_Static_assert(sizeof(idx_t) == sizeof(sp_idx), "METIS must be built with 32-bit indices");
-
-/* The libraries count entries in 32 bits. */
-static sp_status narrow_offsets(const int64_t *start, sp_idx n, int64_t most, int32_t **out, sp_error *error)
+static sp_status run_method(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error)
 {
-    if (start[n] > most) {
-        sp_fail(error, SP_TOO_LARGE, "this ordering takes at most %lld entries, and there are %lld",
-                (long long)most, (long long)start[n]);
-        return SP_TOO_LARGE;
-    }
-    *out = sp_alloc((int64_t)n + 1, sizeof **out);
-    if (!*out)
-        return SP_NOMEM;
-    for (int64_t v = 0; v <= n; v++)
-        (*out)[v] = (int32_t)start[v];
-    return SP_OK;
-}
-
-static sp_status order_amd(const sp_graph *graph, sp_idx *order, sp_error *error)
-{
-    int32_t *start = NULL;
-    sp_status status = narrow_offsets(graph->start, graph->n, INT32_MAX / 2, &start, error);
-    if (status == SP_OK && amd_order(graph->n, start, graph->adjacent, order, NULL, NULL) < AMD_OK)
-        status = SP_NOMEM;
-    sp_free(start);
-    return status;
-}
-
-static sp_status order_metis(const sp_graph *graph, sp_idx *order, sp_error *error)
-{
-    idx_t n = graph->n;
-    idx_t *start = NULL;
-    idx_t *inverse = sp_alloc(n, sizeof *inverse);
-    sp_status status = inverse ? narrow_offsets(graph->start, n, INT32_MAX, &start, error) : SP_NOMEM;
-    if (status == SP_OK) {
-        int result = METIS_NodeND(&n, start, graph->adjacent, NULL, NULL, order, inverse);
-        if (result == METIS_ERROR_MEMORY)
-            status = SP_NOMEM;
-        else if (result != METIS_OK) /* it also catches SIGTERM, and reports that so */
-            status = sp_fail(error, SP_SYSTEM_ERROR, "METIS failed or was interrupted");
-    }
-    sp_free(start);
-    sp_free(inverse);
-    return status;
-}
-
-sp_status sp_order(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error)
-{
-    if (*ordering == SP_ORDER_AUTO)
-        return sp_order_auto(graph, ordering, order, error);
     switch (graph->start[graph->n] > 0 ? *ordering : SP_ORDER_NONE) {
     case SP_ORDER_RCM:
         return sp_order_rcm(graph, order);
     case SP_ORDER_AMD:
-        return order_amd(graph, order, error);
+        return sp_order_amd(graph, order, error);
     case SP_ORDER_METIS:
-        return order_metis(graph, order, error);
+        return sp_order_metis(graph, order, error);
+    case SP_ORDER_AUTO:
     case SP_ORDER_ND:
-        return sp_dissect(graph, order);
+        return sp_order_own(graph, ordering, order, error);
     default:
+        *ordering = *ordering == SP_ORDER_AUTO ? SP_ORDER_AMD : *ordering;
         for (sp_idx v = 0; v < graph->n; v++)
             order[v] = v;
         return SP_OK;
     }
 }
 
-sp_status sp_order_columns_amd(const sp_matrix *transpose, sp_idx *order, sp_error *error)
+static sp_status merge(const sp_graph *graph, const sp_idx *needs, bool alike, sp_quotient_order *out)
 {
-    sp_idx cols = transpose->rows;
-    int32_t *start = NULL;
-    sp_status status = narrow_offsets(transpose->start, cols, INT32_MAX / 4, &start, error);
-    if (status != SP_OK)
+    sp_idx count = graph->n;
+    sp_idx *map = sp_alloc(graph->n, sizeof *map);
+    sp_status status = map ? sp_find_supervariables(graph, needs, alike, map, &count) : SP_NOMEM;
+    if (status || count == graph->n) {
+        sp_free(map);
         return status;
-    size_t room = colamd_recommended(start[cols], transpose->cols, cols);
-    int32_t *rows = room > 0 && room <= INT32_MAX ? sp_alloc((int64_t)room, sizeof *rows) : NULL;
-    for (int32_t k = 0; rows && k < start[cols]; k++)
-        rows[k] = transpose->index[k];
-    int statistics[COLAMD_STATS];
-    if (!rows || !colamd(transpose->cols, cols, (int)room, rows, start, NULL, statistics))
-        status = SP_NOMEM;
-    for (sp_idx p = 0; status == SP_OK && p < cols; p++)
-        order[p] = start[p];
-    sp_free(start);
-    sp_free(rows);
+    }
+    out->map = map;
+    return sp_graph_contract(graph, map, count, false, &out->graph);
+}
+
+/* Whether so many neighbours come earlier that the diagonal entry has filled in without the one it needs. */
+static bool is_served(const sp_graph *graph, const sp_idx *step, sp_idx v)
+{
+    enum { FEWEST = 6, SHARE = 16 };
+    sp_idx earlier = 0;
+    for (int64_t k = graph->start[v]; k < graph->start[v + 1]; k++)
+        earlier += step[graph->adjacent[k]] < step[v] ? sp_graph_weight(graph, graph->adjacent[k]) : 0;
+    return earlier >= SP_MAX(FEWEST, sp_graph_degree(graph, v) / SHARE);
+}
+
+/* Moves each vertex that comes before the one that it needs to just after it, as a delayed pivot would be. */
+static sp_status obey_needs(sp_idx n, const sp_idx *needs, const sp_graph *quotient,
+                            const sp_quotient_order *found)
+{
+    sp_idx count = quotient->n;
+    sp_idx *step = sp_alloc(4 * (int64_t)count + 1, sizeof *step);
+    if (!step)
+        return SP_NOMEM;
+    sp_idx *key = step + count, *sorted = key + count, *start = sorted + count;
+    const sp_idx *map = found->map;
+#pragma omp parallel if (n > SP_PARALLEL_MIN)
+    {
+#pragma omp for
+        for (sp_idx p = 0; p < count; p++)
+            step[found->order[p]] = key[count - 1 - p] = p;
+#pragma omp for schedule(dynamic, sp_chunk_of(n))
+        for (sp_idx v = 0; v < n; v++) {
+            sp_idx own = step[map ? map[v] : v], needed = step[map ? map[needs[v]] : needs[v]];
+            if (needed > own && !is_served(quotient, step, found->order[own]))
+                key[count - 1 - own] = needed;
+        }
+    }
+    /* The steps are listed backwards, so that the stable sort puts the later of two with one key first. */
+    sp_sort_by_key(count, key, count, start, sorted);
+#pragma omp parallel if (n > SP_PARALLEL_MIN)
+    {
+#pragma omp for
+        for (sp_idx p = 0; p < count; p++)
+            sorted[p] = found->order[count - 1 - sorted[p]];
+#pragma omp for
+        for (sp_idx p = 0; p < count; p++)
+            found->order[p] = sorted[p];
+    }
+    sp_free(step);
+    return SP_OK;
+}
+
+sp_status sp_order_quotient(const sp_graph *graph, const sp_idx *needs, sp_ordering *ordering,
+                            sp_quotient_order *out, sp_error *error)
+{
+    *out = (sp_quotient_order){0};
+    if (*ordering == SP_ORDER_AUTO && graph->n <= SP_SMALL_GRAPH)
+        *ordering = SP_ORDER_AMD;
+    sp_status status = merge(graph, needs, *ordering == SP_ORDER_AUTO || *ordering == SP_ORDER_ND, out);
+    const sp_graph *quotient = out->map ? &out->graph : graph;
+    out->order = sp_alloc(quotient->n, sizeof *out->order);
+    if (!status)
+        status = out->order ? run_method(quotient, ordering, out->order, error) : SP_NOMEM;
+    return status || !needs ? status : obey_needs(graph->n, needs, quotient, out);
+}
+
+void sp_quotient_order_free(sp_quotient_order *found)
+{
+    sp_free(found->map);
+    sp_graph_free(&found->graph);
+    sp_free(found->order);
+    *found = (sp_quotient_order){0};
+}
+
+/* Overwrites the map and the supervariables' order. */
+static sp_status expand(sp_idx n, const sp_quotient_order *found, sp_idx *order)
+{
+    sp_idx count = found->graph.n;
+    sp_idx *step = sp_alloc((int64_t)count + 1, sizeof *step);
+    if (!step)
+        return SP_NOMEM;
+    for (sp_idx p = 0; p < count; p++)
+        step[found->order[p]] = p;
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+    for (sp_idx v = 0; v < n; v++)
+        found->map[v] = step[found->map[v]];
+    sp_sort_by_key(n, found->map, count, step, order);
+    sp_free(step);
+    return SP_OK;
+}
+
+sp_status sp_order(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error)
+{
+    sp_quotient_order found;
+    sp_status status = sp_order_quotient(graph, NULL, ordering, &found, error);
+    if (!status && found.map)
+        status = expand(graph->n, &found, order);
+    for (sp_idx p = 0; !status && !found.map && p < graph->n; p++)
+        order[p] = found.order[p];
+    sp_quotient_order_free(&found);
     return status;
 }

@@ -15,11 +15,17 @@ typedef enum {
 /* SP_ORDER_AUTO is replaced by the ordering that was chosen. */
 sp_status sp_order(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error);
 
-/* Orders by minimum degree or by nested dissection, whichever promises the earlier answer. */
-sp_status sp_order_auto(const sp_graph *graph, sp_ordering *chosen, sp_idx *order, sp_error *error);
+/* An order of supervariables: groups of vertices that are eliminated together. */
+typedef struct {
+    sp_idx *map;    /* each vertex's supervariable; NULL if all stay alone */
+    sp_graph graph; /* of the supervariables, if there is a map */
+    sp_idx *order;
+} sp_quotient_order;
+
+/* As sp_order, and obeys `needs` from sp_match_pairs unless that is NULL. Free *out whatever the result. */
+sp_status sp_order_quotient(const sp_graph *graph, const sp_idx *needs, sp_ordering *ordering,
+                            sp_quotient_order *out, sp_error *error);
+void sp_quotient_order_free(sp_quotient_order *found);
 
 /* Minimum degree on A^T A, which is not formed (COLAMD). Takes A^T. */
 sp_status sp_order_columns_amd(const sp_matrix *transpose, sp_idx *order, sp_error *error);
-
-/* Reverse Cuthill-McKee, each component from a pseudo-peripheral vertex. */
-sp_status sp_order_rcm(const sp_graph *graph, sp_idx *order);

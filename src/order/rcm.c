@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "order/order.h"
+#include "order/methods.h"
 
 static int by_degree(const void *left, const void *right, void *graph)
 {

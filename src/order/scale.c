@@ -42,55 +42,87 @@ static inline void raise_to(sp_log *most, sp_log value)
         continue;
 }
 
-/* The largest scaled entry of row i. Also raises the columns' maxima, if they are given. */
-static inline sp_log scan_row(const sp_matrix *a, const sp_scaling *scaling, sp_idx i, sp_log *col_most)
+static inline sp_log largest_scaled(const sp_matrix *a, const sp_scaling *scaling, sp_idx i)
 {
     sp_log most = SP_LOG_OF_ZERO;
-    for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
-        sp_log size = sp_log_magnitude(a, k) + scaling->row[i] + scaling->col[a->index[k]];
-        most = SP_MAX(most, size);
-        if (col_most)
-            raise_to(&col_most[a->index[k]], size);
-    }
+    for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+        most = SP_MAX(most, sp_log_magnitude(a, k) + scaling->row[i] + scaling->col[a->index[k]]);
     return most;
 }
 
 static inline bool is_empty(sp_log most)
 {
-    return most < SP_LOG_OF_ZERO / 2;
+    return most < SP_LOG_OF_ZERO / 4;
+}
+
+/* A row or column. After the first sweep no entry passes 1 and exponents only rise, so a line that has come
+ * near enough stays so. It is then frozen, and the lines that cross it make up their whole distance at once.
+ */
+typedef struct {
+    sp_log exponent;
+    sp_log excess; /* by which the exponent is to fall, or FROZEN */
+} line;
+enum { FROZEN = INT32_MAX };
+
+static inline void scan_row(const sp_matrix *a, sp_idx i, line *row, line *cols, bool symmetric)
+{
+    bool is_frozen = row->excess == FROZEN;
+    sp_log excess = SP_LOG_OF_ZERO;
+    for (int64_t k = a->start[i]; !(is_frozen && symmetric) && k < a->start[i + 1]; k++) {
+        line *col = &cols[a->index[k]];
+        bool crosses_frozen = __atomic_load_n(&col->excess, __ATOMIC_RELAXED) == FROZEN;
+        if (is_frozen && crosses_frozen)
+            continue;
+        sp_log size = sp_log_magnitude(a, k) + row->exponent + col->exponent;
+        sp_log share = is_frozen || crosses_frozen ? size : size / 2;
+        excess = SP_MAX(excess, share);
+        if (!symmetric)
+            raise_to(&col->excess, share);
+    }
+    raise_to(&row->excess, excess);
+}
+
+/* Returns whether the line needs another sweep. */
+static inline bool adjust(line *own, bool may_freeze)
+{
+    if (own->excess == FROZEN)
+        return false;
+    bool is_near = abs(own->excess) <= SP_LOG_ONE_BIT / 2 || is_empty(own->excess);
+    own->exponent -= is_empty(own->excess) ? 0 : own->excess;
+    own->excess = is_near && may_freeze ? FROZEN : SP_LOG_OF_ZERO;
+    return !is_near;
 }
 
 sp_status sp_scale_by_maxima(const sp_matrix *a, const sp_scaling *scaling)
 {
-    /* The columns' exponents follow the rows' in one array, and so do their maxima. */
+    /* The columns' exponents follow the rows' in one array, and so do their lines. */
     bool symmetric = scaling->row == scaling->col && a->rows > 0;
     int64_t count = (int64_t)a->rows + (symmetric ? 0 : a->cols);
-    sp_log *most = sp_alloc(count, sizeof *most);
-    if (!most)
+    line *lines = sp_alloc(count, sizeof *lines);
+    if (!lines)
         return SP_NOMEM;
-    sp_log worst = INT32_MAX;
-    for (int sweep = 0; sweep < MAX_SWEEPS && worst > SP_LOG_ONE_BIT; sweep++) {
-        worst = 0;
-#pragma omp parallel if (a->rows > SP_PARALLEL_MIN)
+    bool is_large = a->rows > SP_PARALLEL_MIN, goes_on = true;
+#pragma omp parallel for if (is_large)
+    for (int64_t i = 0; i < count; i++)
+        lines[i] = (line){scaling->row[i], SP_LOG_OF_ZERO};
+    for (int sweep = 0; sweep < MAX_SWEEPS && goes_on; sweep++) {
+        goes_on = false;
+#pragma omp parallel if (is_large)
         {
-#pragma omp for
-            for (int64_t j = a->rows; j < count; j++)
-                most[j] = SP_LOG_OF_ZERO;
-#pragma omp for schedule(dynamic, 8192)
+#pragma omp for schedule(dynamic, 2048)
             for (sp_idx i = 0; i < a->rows; i++)
-                most[i] = scan_row(a, scaling, i, symmetric ? NULL : most + a->rows);
+                scan_row(a, i, &lines[i], symmetric ? lines : lines + a->rows, symmetric);
 #pragma omp master
-            sp_team_merge(a, most, count, SP_LARGEST_INT32);
+            sp_team_merge(a, lines, 2 * count, SP_LARGEST_INT32); /* the exponents are equal already */
 #pragma omp barrier
-#pragma omp for reduction(max : worst)
-            for (int64_t i = 0; i < count; i++)
-                if (!is_empty(most[i])) {
-                    scaling->row[i] -= most[i] / 2;
-                    worst = SP_MAX(worst, abs(most[i]));
-                }
+#pragma omp for reduction(|| : goes_on)
+            for (int64_t i = 0; i < count; i++) {
+                goes_on = adjust(&lines[i], sweep > 0) || goes_on;
+                scaling->row[i] = lines[i].exponent;
+            }
         }
     }
-    sp_free(most);
+    sp_free(lines);
     return SP_OK;
 }
 
@@ -98,7 +130,7 @@ void sp_scale_rows(const sp_matrix *a, const sp_scaling *scaling)
 {
 #pragma omp parallel for schedule(dynamic, 8192) if (a->rows > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < a->rows; i++) {
-        sp_log most = scan_row(a, scaling, i, NULL);
+        sp_log most = largest_scaled(a, scaling, i);
         if (is_empty(most))
             continue;
         double squares = 0;

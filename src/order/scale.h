@@ -31,6 +31,11 @@ static inline bool sp_is_weak(const sp_matrix *a, const sp_scaling *scaling, sp_
            sp_log_magnitude(a, k) + scaling->row[i] + scaling->col[a->index[k]] < -5 * SP_LOG_ONE_BIT;
 }
 
+static inline bool sp_has_weak_diagonal(const sp_matrix *a, const sp_scaling *scaling, sp_idx i)
+{
+    return sp_is_weak(a, scaling, i, sp_matrix_find(a, i, i));
+}
+
 /* Whether so much of the diagonal is weak that a matching will cost less than delayed pivots. */
 bool sp_diagonal_is_weak(const sp_matrix *a, const sp_scaling *scaling);
 

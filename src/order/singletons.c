@@ -14,29 +14,32 @@ static sp_idx count_nonzeros(const sp_matrix *a, sp_idx row)
     return count;
 }
 
+/* Without a transpose: each column counts its entries up to two. */
 sp_status sp_has_singletons(const sp_matrix *a, bool *any)
 {
-    /* Without a transpose: a column is safe if it holds its diagonal entry and some other one. */
-    bool *has_other = sp_calloc(a->cols, sizeof *has_other);
-    if (!has_other)
+    enum { NONE, ONE, SEVERAL };
+    uint8_t *seen = sp_calloc(a->cols, sizeof *seen);
+    if (!seen)
         return SP_NOMEM;
     bool found = false;
 #pragma omp parallel reduction(|| : found) if (a->rows > SP_PARALLEL_MIN)
     {
-#pragma omp for
+#pragma omp for schedule(dynamic, 2048)
         for (sp_idx i = 0; i < a->rows; i++) {
-            int64_t diagonal = sp_matrix_find(a, i, i);
-            found = found || diagonal < 0 || sp_magnitude(a, diagonal) == 0 || count_nonzeros(a, i) < 2;
-            for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-                if (k != diagonal && sp_magnitude(a, k) != 0 &&
-                    !__atomic_load_n(&has_other[a->index[k]], __ATOMIC_RELAXED))
-                    __atomic_store_n(&has_other[a->index[k]], true, __ATOMIC_RELAXED);
+            found = found || count_nonzeros(a, i) < 2;
+            for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
+                uint8_t *col = &seen[a->index[k]];
+                if (__atomic_load_n(col, __ATOMIC_RELAXED) != SEVERAL && sp_magnitude(a, k) != 0 &&
+                    !__atomic_compare_exchange_n(col, &(uint8_t){NONE}, ONE, false, __ATOMIC_RELAXED,
+                                                 __ATOMIC_RELAXED))
+                    __atomic_store_n(col, SEVERAL, __ATOMIC_RELAXED);
+            }
         }
 #pragma omp for
         for (sp_idx j = 0; j < a->cols; j++)
-            found = found || !has_other[j];
+            found = found || seen[j] != SEVERAL;
     }
-    sp_free(has_other);
+    sp_free(seen);
     *any = found;
     return SP_OK;
 }

@@ -85,36 +85,18 @@ sp_status sp_plan_set_scale(sp_plan *plan, int side, const sp_log *exponents, co
     return SP_OK;
 }
 
-/* A pair goes where its later vertex was, so that a separator which holds either of them gets both. */
-static sp_status join_mates(sp_idx n, const sp_idx *mate, sp_idx **order)
+sp_status sp_plan_order(sp_plan *plan, const sp_idx *needs, sp_error *error)
 {
-    sp_idx *joined = sp_alloc(n, sizeof *joined);
-    bool *waiting = sp_calloc(n, sizeof *waiting);
-    for (sp_idx p = 0, next = 0; joined && waiting && p < n; p++) {
-        sp_idx v = (*order)[p];
-        waiting[v] = true;
-        if (mate[v] != v && waiting[mate[v]])
-            joined[next++] = mate[v];
-        if (waiting[mate[v]])
-            joined[next++] = v;
-    }
-    sp_status status = joined && waiting ? SP_OK : SP_NOMEM;
-    sp_free(waiting);
-    sp_free(*order);
-    *order = joined;
-    return status;
-}
-
-sp_status sp_plan_order(sp_plan *plan, const sp_idx *mate, sp_error *error)
-{
-    sp_idx *order = sp_alloc(plan->graph.n, sizeof *order);
-    sp_status status = order ? sp_order(&plan->graph, &plan->recipe.ordering, order, error) : SP_NOMEM;
-    if (!status && mate)
-        status = join_mates(plan->graph.n, mate, &order);
+    sp_quotient_order found;
+    sp_idx n = plan->graph.n;
+    sp_status status = sp_order_quotient(&plan->graph, needs, &plan->recipe.ordering, &found, error);
+    if (found.map)
+        sp_graph_free(&plan->graph);
     if (!status)
-        status = sp_tree_build(&plan->graph, order, &plan->system.tree);
+        status = sp_tree_build_quotient(found.map ? &found.graph : &plan->graph, found.order, n, found.map,
+                                        &plan->system.tree);
     sp_graph_free(&plan->graph);
-    sp_free(order);
+    sp_quotient_order_free(&found);
     return status;
 }
 

@@ -158,8 +158,8 @@ SP_TYPED(sp_status, sp_plan_invert, sp_plan *plan, sp_inverse inverse, sp_dense 
 SP_TYPED(sp_status, sp_dense_rows_prepare, sp_plan *plan, sp_error *error);
 SP_TYPED(sp_status, sp_dense_rows_invert, sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error);
 
-/* Orders plan->graph and builds the tree. Each vertex is kept next to its mate, unless `mate` is NULL. */
-sp_status sp_plan_order(sp_plan *plan, const sp_idx *mate, sp_error *error);
+/* Orders plan->graph and builds the tree. `needs` is as from sp_match_pairs, or NULL. */
+sp_status sp_plan_order(sp_plan *plan, const sp_idx *needs, sp_error *error);
 
 /* Sets scale[side] from `count` exponents: that of line from[i], or i if from is NULL. Others get 1. */
 sp_status sp_plan_set_scale(sp_plan *plan, int side, const sp_log *exponents, const sp_idx *from,

@@ -1,6 +1,7 @@
 /* LU: singletons are set aside, and E is the remaining core with its matched entries on the diagonal.
  * A triangular matrix is all singletons. */
 #include "base/parallel.h"
+#include "order/match.h"
 #include "solver/plan.h"
 #include "sparse/extract.h"
 
@@ -49,8 +50,20 @@ static void damp_identity(const sp_plan *plan, const sp_scaling *scaling)
                 core_lines(plan, side)[i] < plan->recipe.identity ? -half : half;
 }
 
+/* Rows stay in place where an order of elimination can make up for a weak diagonal entry, since moving them
+ * spoils a symmetric pattern. */
+static sp_status match(sp_plan *plan, const sp_matrix *core, const sp_scaling *scaling, sp_idx *col_of_row,
+                       sp_idx **needs)
+{
+    sp_status status = sp_plan_match(plan, core, scaling, col_of_row);
+    if (status || plan->recipe.careful)
+        return status;
+    *needs = sp_alloc(core->rows, sizeof **needs);
+    return *needs ? sp_match_pairs(core, scaling, SP_PAIR_OR_PERMUTE, col_of_row, *needs) : SP_NOMEM;
+}
+
 /* Sets the scales, and row_from[j] to the row of A whose pivot is to lie in the core's column j. */
-static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *row_from)
+static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *row_from, sp_idx **needs)
 {
     sp_idx n = core->rows;
     sp_scaling scaling = {0};
@@ -62,7 +75,7 @@ static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *r
     }
     bool matching = !status && (plan->recipe.careful || sp_diagonal_is_weak(core, &scaling));
     if (matching)
-        status = sp_plan_match(plan, core, &scaling, col_of_row);
+        status = match(plan, core, &scaling, col_of_row, needs);
     if (status == SP_SINGULAR)
         plan->fault.index = core_lines(plan, SP_ROWS)[plan->fault.index];
     for (int side = 0; !status && side < 2; side++)
@@ -75,7 +88,7 @@ static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *r
 }
 
 /* Fills scaled[1] with the matched, scaled core and scaled[0] with its transpose. */
-static sp_status extract_core(sp_plan *plan, sp_idx *row_from)
+static sp_status extract_core(sp_plan *plan, sp_idx *row_from, sp_idx **needs)
 {
     const sp_matrix *a = plan->a;
     sp_idx n = plan->count[SP_ROWS];
@@ -86,7 +99,7 @@ static sp_status extract_core(sp_plan *plan, sp_idx *row_from)
     if (!status && n < a->rows)
         status = SP_FOR_FIELD(a->field, sp_matrix_extract)(a, &part, &core);
     if (!status)
-        status = scale_and_match(plan, n < a->rows ? &core : a, row_from);
+        status = scale_and_match(plan, n < a->rows ? &core : a, row_from, needs);
     sp_matrix_free(&core);
 
     part = (sp_extract){n, n, row_from, col_to, {plan->scale[SP_ROWS], plan->scale[SP_COLS]}};
@@ -115,17 +128,20 @@ sp_status sp_plan_lu(sp_plan *plan, sp_error *error)
     if (status)
         return status;
 
+    sp_idx *needs = NULL;
     sp_idx *row_from = sp_alloc(plan->count[SP_ROWS], sizeof *row_from);
     for (int side = 0; side < 2; side++)
         plan->at[side] = sp_alloc(plan->count[side], sizeof(sp_idx));
-    status = row_from && plan->at[SP_ROWS] && plan->at[SP_COLS] ? extract_core(plan, row_from) : SP_NOMEM;
+    status =
+        row_from && plan->at[SP_ROWS] && plan->at[SP_COLS] ? extract_core(plan, row_from, &needs) : SP_NOMEM;
     if (!status)
         status = sp_graph_of_sum(&plan->scaled[1], &plan->scaled[0], &plan->graph);
     if (!status)
-        status = sp_plan_order(plan, NULL, error);
+        status = sp_plan_order(plan, needs, error);
     if (!status)
         locate_lines(plan, row_from);
     sp_free(row_from);
+    sp_free(needs);
     return status;
 }
 

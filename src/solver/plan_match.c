@@ -24,8 +24,10 @@ sp_status sp_plan_match(sp_plan *plan, const sp_matrix *a, const sp_scaling *sca
         return SP_NOMEM;
     memcpy(maxima.row, scaling->row, (size_t)n * sizeof(sp_log));
     memcpy(maxima.col, scaling->col, (size_t)n * sizeof(sp_log));
+    bool is_quick = !plan->recipe.careful && plan->recipe.method != SP_METHOD_AUTO;
     sp_status status =
-        sp_match(a, plan->recipe.keeps_maxima ? &maxima : scaling, col_of_row, &plan->fault.index);
+        sp_match(a, is_quick ? SP_MATCH_QUICKLY : SP_MATCH_OPTIMALLY,
+                 plan->recipe.keeps_maxima ? &maxima : scaling, col_of_row, &plan->fault.index);
     plan->fault.structural = status == SP_SINGULAR;
     plan->was_rescaled = differs(maxima.row, scaling->row, n) || differs(maxima.col, scaling->col, n);
     sp_scaling_free(&maxima);

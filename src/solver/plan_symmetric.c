@@ -2,22 +2,21 @@
 #include "order/match.h"
 #include "solver/plan.h"
 
-/* Finds the 2 x 2 pivots that a weak diagonal will need. *mate stays NULL if there are none. */
-static sp_status pair_pivots(sp_plan *plan, const sp_scaling *scaling, sp_idx **mate)
+/* Finds the mates that weak diagonal entries need. */
+static sp_status pair_pivots(sp_plan *plan, const sp_scaling *scaling, sp_idx **needs)
 {
     const sp_matrix *a = plan->a;
     sp_idx *matched = sp_alloc(a->rows, sizeof *matched);
-    sp_idx *scratch = sp_alloc(a->rows, sizeof *scratch);
-    sp_status status = matched && scratch ? sp_plan_match(plan, a, scaling, matched) : SP_NOMEM;
-    if (!status && sp_match_pairs(a, scaling, matched, scratch) > 0)
-        *mate = matched;
-    else
-        sp_free(matched);
-    sp_free(scratch);
+    *needs = sp_alloc(a->rows, sizeof **needs);
+    sp_status status = matched && *needs ? sp_plan_match(plan, a, scaling, matched) : SP_NOMEM;
+    if (!status)
+        status = sp_match_pairs(a, scaling, plan->recipe.careful ? SP_PAIR_TIGHTLY : SP_PAIR_LOOSELY, matched,
+                                *needs);
+    sp_free(matched);
     return status;
 }
 
-static sp_status equilibrate(sp_plan *plan, sp_idx **mate)
+static sp_status equilibrate(sp_plan *plan, sp_idx **needs)
 {
     const sp_matrix *a = plan->a;
     sp_scaling scaling = {0};
@@ -29,24 +28,12 @@ static sp_status equilibrate(sp_plan *plan, sp_idx **mate)
     } else {
         status = sp_scale_by_maxima(a, &scaling);
         if (!status && (plan->recipe.careful || sp_diagonal_is_weak(a, &scaling)))
-            status = pair_pivots(plan, &scaling, mate);
+            status = pair_pivots(plan, &scaling, needs);
     }
     if (!status)
         status = sp_plan_set_scale(plan, SP_ROWS, scaling.row, NULL, a->rows);
     plan->scale[SP_COLS] = plan->scale[SP_ROWS];
     sp_scaling_free(&scaling);
-    return status;
-}
-
-static sp_status build_graph(sp_plan *plan, const sp_idx *mate)
-{
-    if (!mate)
-        return sp_graph_of_symmetric(plan->a, &plan->graph);
-    sp_graph unpaired = {0};
-    sp_status status = sp_graph_of_symmetric(plan->a, &unpaired);
-    if (!status)
-        status = sp_graph_of_pairs(&unpaired, mate, &plan->graph);
-    sp_graph_free(&unpaired);
     return status;
 }
 
@@ -58,13 +45,13 @@ sp_status sp_plan_symmetric(sp_plan *plan, sp_error *error)
     else
         plan->system.kind = hermitian ? SP_LDL_HERMITIAN : SP_LDL_SYMMETRIC;
 
-    sp_idx *mate = NULL;
-    sp_status status = equilibrate(plan, &mate);
+    sp_idx *needs = NULL;
+    sp_status status = equilibrate(plan, &needs);
     if (!status)
-        status = build_graph(plan, mate);
+        status = sp_graph_of_symmetric(plan->a, &plan->graph);
     if (!status)
-        status = sp_plan_order(plan, mate, error);
-    sp_free(mate);
+        status = sp_plan_order(plan, needs, error);
+    sp_free(needs);
 
     plan->at[SP_ROWS] = plan->at[SP_COLS] = plan->system.tree.order;
     plan->count[SP_ROWS] = plan->count[SP_COLS] = plan->a->rows;

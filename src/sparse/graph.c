@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const sp_matrix *a, *transpose;
     const sp_graph *graph;
-    const sp_idx *lead, *mate;
+    const sp_idx *lead, *map, *kept;
     sp_idx max_row;
 } source;
 
@@ -43,12 +43,13 @@ static inline void collect_row(collector *to, const sp_matrix *a, sp_idx row)
 /* Counts the neighbours into start[v + 1] while graph->adjacent is NULL, and lists them once it is not. */
 static bool sweep(const source *from, lister *list, bool repeats, sp_graph *graph)
 {
+    int64_t entries = from->a ? sp_matrix_nnz(from->a) : from->graph->start[from->graph->n];
     bool ok = true;
-#pragma omp parallel reduction(&& : ok) if (graph->n > SP_PARALLEL_MIN)
+#pragma omp parallel reduction(&& : ok) if (entries > 4 * SP_PARALLEL_MIN)
     {
         uint32_t *seen = repeats ? sp_calloc(graph->n, sizeof *seen) : NULL;
         ok = seen || !repeats;
-#pragma omp for schedule(dynamic, 4096)
+#pragma omp for schedule(dynamic, sp_chunk_of(graph->n))
         for (sp_idx v = 0; v < graph->n; v++) {
             collector to = {.vertex = v, .seen = seen, .stamp = (uint32_t)v + 1};
             if (graph->adjacent)
@@ -177,30 +178,41 @@ sp_status sp_graph_of_stars(const sp_matrix *a, const sp_matrix *transpose, cons
     return build(a->cols, &(source){.a = a, .transpose = transpose, .lead = lead}, list_stars, true, out);
 }
 
-static void collect_with_mates(const source *from, sp_idx v, collector *to)
+static void list_eliminated(const source *from, sp_idx kept, collector *to)
 {
     const sp_graph *graph = from->graph;
+    sp_idx v = from->kept[kept];
     for (int64_t k = graph->start[v]; k < graph->start[v + 1]; k++) {
-        collect(to, graph->adjacent[k]);
-        collect(to, from->mate[graph->adjacent[k]]);
+        sp_idx u = graph->adjacent[k];
+        if (from->map[u] >= 0) {
+            collect(to, from->map[u]);
+            continue;
+        }
+        for (int64_t j = graph->start[u]; j < graph->start[u + 1]; j++)
+            collect(to, from->map[graph->adjacent[j]]);
     }
 }
 
-static void list_pairs(const source *from, sp_idx v, collector *to)
+sp_status sp_graph_eliminate(const sp_graph *graph, const sp_idx *map, const sp_idx *kept, sp_idx count,
+                             sp_graph *out)
 {
-    collect_with_mates(from, v, to);
-    if (from->mate[v] != v)
-        collect_with_mates(from, from->mate[v], to);
-}
-
-sp_status sp_graph_of_pairs(const sp_graph *graph, const sp_idx *mate, sp_graph *out)
-{
-    return build(graph->n, &(source){.graph = graph, .mate = mate}, list_pairs, true, out);
+    sp_idx *weight = sp_alloc(count, sizeof *weight);
+    source from = {.graph = graph, .map = map, .kept = kept};
+    if (!weight || build(count, &from, list_eliminated, true, out) != SP_OK) {
+        sp_free(weight);
+        return SP_NOMEM;
+    }
+    for (sp_idx i = 0; i < count; i++)
+        weight[i] = sp_graph_weight(graph, kept[i]);
+    out->weight = weight;
+    return SP_OK;
 }
 
 void sp_graph_free(sp_graph *graph)
 {
     sp_free(graph->start);
     sp_free(graph->adjacent);
+    sp_free(graph->weight);
+    sp_free(graph->edge_weight);
     *graph = (sp_graph){0};
 }

@@ -7,11 +7,25 @@ typedef struct {
     sp_idx n;
     int64_t *start; /* [n + 1] */
     sp_idx *adjacent;
+    sp_idx *weight;      /* [n] the variables that each vertex stands for; NULL when all are 1 */
+    sp_idx *edge_weight; /* beside adjacent; likewise */
 } sp_graph;
+
+static inline sp_idx sp_graph_weight(const sp_graph *graph, sp_idx v)
+{
+    return graph->weight ? graph->weight[v] : 1;
+}
 
 static inline sp_idx sp_graph_degree(const sp_graph *graph, sp_idx v)
 {
     return (sp_idx)(graph->start[v + 1] - graph->start[v]);
+}
+
+/* Vertex i of a fixed sample, which tells whether a pass over the whole graph would be worth its time. */
+enum { SP_SAMPLES = 256 };
+static inline sp_idx sp_graph_sample(const sp_graph *graph, int i)
+{
+    return (sp_idx)(sp_hash((uint64_t)i) % (uint64_t)graph->n);
 }
 
 /* The builders return SP_OK or SP_NOMEM, and leave *out untouched on failure. */
@@ -32,7 +46,14 @@ sp_status sp_graph_of_product(const sp_matrix *a, const sp_matrix *transpose, sp
 sp_status sp_graph_of_stars(const sp_matrix *a, const sp_matrix *transpose, const sp_idx *lead,
                             sp_graph *out);
 
-/* Gives both vertices of each pair the same neighbours, as a 2 x 2 pivot does. mate[v] is v if unpaired. */
-sp_status sp_graph_of_pairs(const sp_graph *graph, const sp_idx *mate, sp_graph *out);
+/* What is left when the vertices whose map is -1 are eliminated, no two of which may be adjacent. The others
+ * become map[v], and kept[0 .. count) is the inverse of that. */
+sp_status sp_graph_eliminate(const sp_graph *graph, const sp_idx *map, const sp_idx *kept, sp_idx count,
+                             sp_graph *out);
+
+/* Merges the vertices that share a number in `map` into one of `count`; negative ones are left out. The
+ * result has weights, and on request its edges count those that they stand for. */
+sp_status sp_graph_contract(const sp_graph *fine, const sp_idx *map, sp_idx count, bool weigh_edges,
+                            sp_graph *out);
 
 void sp_graph_free(sp_graph *graph); /* accepts a zeroed value */

@@ -27,8 +27,13 @@ SP_VECTORIZED static void index_front(void *context, sp_idx f)
                 sp_slot_map_add(map, tree->border[k]);
         for (sp_idx p = tree->first[f]; p < tree->first[f + 1]; p++) {
             sp_idx step = tree->step_at[p];
-            for (int64_t k = steps->start[step] + steps->nearlier[step]; k < steps->start[step + 1]; k++)
-                sp_slot_map_add(map, tree->position_of_step[steps->adjacent[k]]);
+            if (step < 0)
+                continue;
+            for (int64_t k = steps->start[step] + steps->nearlier[step]; k < steps->start[step + 1]; k++) {
+                sp_span span = tree->span[steps->adjacent[k]];
+                for (sp_idx i = 0; i < span.count; i++)
+                    sp_slot_map_add(map, span.first + i);
+            }
         }
         sp_slot_map_finish(map, tree->border + tree->border_start[f]);
     }
@@ -52,8 +57,9 @@ sp_status sp_tree_index(sp_tree *tree)
     sp_walk_up(&walk, index_front, &work);
     sp_steps_free(&tree->steps);
     sp_free(tree->step_at);
-    sp_free(tree->position_of_step);
-    tree->step_at = tree->position_of_step = NULL;
+    sp_free(tree->span);
+    tree->step_at = NULL;
+    tree->span = NULL;
     status = SP_OK;
 done:
     sp_walk_free(&walk);

@@ -138,13 +138,14 @@ static void postorder(const analysis *work, sp_idx *size, sp_idx *largest_child)
     }
 }
 
-static void renumber(const analysis *work, const sp_etree *etree)
+static void renumber(const analysis *work, const sp_graph *graph, const sp_idx *order, const sp_etree *etree)
 {
 #pragma omp parallel for if (work->n > SP_PARALLEL_MIN)
     for (sp_idx p = 0; p < work->n; p++) {
         sp_idx j = work->column[p];
         etree->step[j] = p;
         etree->parent[j] = work->parent[p] < 0 ? -1 : work->column[work->parent[p]];
+        etree->width[j] = sp_graph_weight(graph, order[p]);
         etree->below[j] = 0;
     }
 }
@@ -179,13 +180,14 @@ static inline void mark_row(const analysis *work, const sp_etree *etree, const s
     for (sp_idx k = 0; k < count; k++)
         list[k] = work->column[list[k]];
     sp_sort_indices(list, count);
-    add(&etree->below[list[0]], 1, shared);
-    add(&etree->below[work->column[p]], -1, shared);
+    sp_idx rows = etree->width[work->column[p]];
+    add(&etree->below[list[0]], rows, shared);
+    add(&etree->below[work->column[p]], -rows, shared);
     for (sp_idx k = 1; k < count; k++) {
         sp_idx meeting = common_ancestor(etree->parent, chain_top, list[k - 1], list[k]);
         if (meeting != list[k]) {
-            add(&etree->below[list[k]], 1, shared);
-            add(&etree->below[meeting], -1, shared);
+            add(&etree->below[list[k]], rows, shared);
+            add(&etree->below[meeting], -rows, shared);
         }
     }
 }
@@ -195,13 +197,13 @@ static void count_columns(const analysis *work, const sp_etree *etree, sp_idx *c
     sp_idx n = work->n;
     for (sp_idx j = n - 1, top = j; j >= 0; j--)
         chain_top[j] = top = etree->parent[j] == j + 1 ? top : j;
-#pragma omp parallel if (n > SP_PARALLEL_MIN)
+#pragma omp parallel if (work->steps->start[n] > 4 * SP_PARALLEL_MIN)
     {
 #pragma omp for schedule(dynamic)
         for (sp_idx i = 0; i < work->nislands; i++)
             for (sp_idx p = work->islands[i].begin; p < work->islands[i].end; p++)
                 mark_row(work, etree, chain_top, p, false);
-#pragma omp for schedule(dynamic, 256)
+#pragma omp for schedule(dynamic, sp_chunk_of(work->nmainland))
         for (sp_idx i = 0; i < work->nmainland; i++)
             mark_row(work, etree, chain_top, work->mainland[i], true);
     }
@@ -219,12 +221,13 @@ sp_status sp_etree_build(const sp_graph *graph, const sp_idx *order, sp_steps *s
                         .adjacent = sp_alloc(graph->start[n], sizeof(sp_idx))};
     *etree = (sp_etree){.step = sp_alloc(n, sizeof(sp_idx)),
                         .parent = sp_alloc(n, sizeof(sp_idx)),
+                        .width = sp_alloc(n, sizeof(sp_idx)),
                         .below = sp_alloc(n, sizeof(sp_idx))};
     analysis work = {.n = n, .steps = steps, .islands = sp_alloc(n, sizeof(island))};
     sp_idx **arrays[] = {&work.parent, &work.column, &work.scratch[0], &work.scratch[1], &work.mainland};
     sp_idx *block = sp_alloc(n, SP_COUNT(arrays) * sizeof *block);
     if (!steps->start || !steps->nearlier || !steps->adjacent || !etree->step || !etree->parent ||
-        !etree->below || !work.islands || !block)
+        !etree->width || !etree->below || !work.islands || !block)
         goto done;
     for (size_t i = 0; i < SP_COUNT(arrays); i++)
         *arrays[i] = block + i * (size_t)n;
@@ -233,7 +236,7 @@ sp_status sp_etree_build(const sp_graph *graph, const sp_idx *order, sp_steps *s
     find_islands(&work, work.scratch[1], SP_MAX(n / 48, 1));
     find_parents(&work, work.scratch[0], work.scratch[1]);
     postorder(&work, work.scratch[1], work.scratch[0]);
-    renumber(&work, etree);
+    renumber(&work, graph, order, etree);
     count_columns(&work, etree, work.scratch[0]);
     status = SP_OK;
 done:
@@ -254,6 +257,7 @@ void sp_etree_free(sp_etree *etree)
 {
     sp_free(etree->step);
     sp_free(etree->parent);
+    sp_free(etree->width);
     sp_free(etree->below);
     *etree = (sp_etree){0};
 }

@@ -10,11 +10,13 @@ typedef struct {
     sp_idx *adjacent;
 } sp_steps;
 
-/* Columns are numbered in postorder, each column's largest child coming last. */
+/* Columns are numbered in postorder, each column's largest child coming last. A vertex of weight w is one
+ * column here, and stands for w columns of L with a dense diagonal block. */
 typedef struct {
     sp_idx *step;   /* [n] at each column */
     sp_idx *parent; /* [n] -1 at a root */
-    sp_idx *below;  /* [n] entries of L below the diagonal */
+    sp_idx *width;  /* [n] its weight */
+    sp_idx *below;  /* [n] rows of L below the diagonal block */
 } sp_etree;
 
 /* order[p] is the vertex eliminated p-th. Takes nearly O(edges), and does not form L. Work is parallel to

@@ -35,18 +35,26 @@ static bool try_merge(supernode *parent, const supernode *child)
     return true;
 }
 
+/* The column counts run from border + 1 to border + pivots. */
+static void count_factor(const supernode *node, sp_tree *tree)
+{
+    double pivots = node->pivots, border = node->border;
+    tree->factor_nnz +=
+        (int64_t)node->pivots * node->border + (int64_t)node->pivots * (node->pivots + 1LL) / 2;
+    tree->flops += pivots * border * (border + pivots + 1) + pivots * (pivots + 1) * (2 * pivots + 1) / 6;
+}
+
 /* Returns the number of supernodes, and counts the fronts and the factor's size into the tree. */
-static sp_idx find_supernodes(const sp_etree *etree, supernode *nodes, sp_tree *tree)
+static sp_idx find_supernodes(const sp_etree *etree, sp_idx columns, supernode *nodes, sp_tree *tree)
 {
     sp_idx count = 0;
-    sp_idx begin = 0;
-    for (sp_idx j = 0; j < tree->n; j++) {
-        double column_count = (double)etree->below[j] + 1;
-        tree->factor_nnz += etree->below[j] + 1;
-        tree->flops += column_count * column_count;
-        if (etree->parent[j] == j + 1 && etree->below[j] == etree->below[j + 1] + 1)
+    sp_idx pivots = 0;
+    for (sp_idx j = 0; j < columns; j++) {
+        pivots += etree->width[j];
+        if (etree->parent[j] == j + 1 && etree->below[j] == etree->below[j + 1] + etree->width[j + 1])
             continue;
-        supernode node = {.end = j + 1, .pivots = j + 1 - begin, .border = etree->below[j], .parent = -1};
+        supernode node = {.end = j + 1, .pivots = pivots, .border = etree->below[j], .parent = -1};
+        count_factor(&node, tree);
         /* Its children are the subtrees just before it that hang from its columns, the largest first. */
         sp_idx c = count - 1;
         for (; c >= 0 && nodes[c].border > 0 && etree->parent[nodes[c].end - 1] <= j;
@@ -60,7 +68,7 @@ static sp_idx find_supernodes(const sp_etree *etree, supernode *nodes, sp_tree *
         node.oldest = c + 1;
         nodes[count++] = node;
         tree->nfronts++;
-        begin = j + 1;
+        pivots = 0;
     }
     return count;
 }
@@ -84,19 +92,29 @@ static void number_fronts(supernode *nodes, sp_idx count, const sp_tree *tree)
 }
 
 /* `next` is scratch for one index a front. */
-static void place_pivots(const sp_etree *etree, const supernode *nodes, sp_idx count, const sp_idx *order,
-                         const sp_tree *tree, sp_idx *next)
+static void place_steps(const sp_etree *etree, const supernode *nodes, sp_idx count, const sp_tree *tree,
+                        sp_idx *next)
 {
     for (sp_idx f = 0; f < tree->nfronts; f++)
         next[f] = tree->first[f];
     for (sp_idx s = 0, j = 0; s < count; s++)
-        for (; j < nodes[s].end; j++)
-            tree->step_at[next[nodes[s].front]++] = etree->step[j];
+        for (; j < nodes[s].end; j++) {
+            tree->span[etree->step[j]] = (sp_span){next[nodes[s].front], etree->width[j]};
+            next[nodes[s].front] += etree->width[j];
+        }
+}
+
+/* Vertex v stands for variables[start[v]] and those that follow, or for itself if they are NULL. */
+static void place_variables(sp_idx nsteps, const sp_idx *order, const sp_idx *start, const sp_idx *variables,
+                            const sp_tree *tree)
+{
 #pragma omp parallel for if (tree->n > SP_PARALLEL_MIN)
-    for (sp_idx p = 0; p < tree->n; p++) {
-        tree->order[p] = order[tree->step_at[p]];
-        tree->position[tree->order[p]] = tree->position_of_step[tree->step_at[p]] = p;
-    }
+    for (sp_idx step = 0; step < nsteps; step++)
+        for (sp_idx k = 0, p = tree->span[step].first; k < tree->span[step].count; k++, p++) {
+            tree->order[p] = variables ? variables[start[order[step]] + k] : order[step];
+            tree->position[tree->order[p]] = p;
+            tree->step_at[p] = k == 0 ? step : -1;
+        }
 }
 
 static void list_children(const sp_tree *tree)
@@ -114,18 +132,24 @@ static void list_children(const sp_tree *tree)
 
 sp_status sp_tree_build(const sp_graph *graph, const sp_idx *order, sp_tree *out)
 {
-    sp_status status = SP_NOMEM;
-    sp_tree tree = {.n = graph->n};
-    sp_etree etree = {0};
-    supernode *nodes = sp_alloc(tree.n, sizeof *nodes);
-    if (!nodes || sp_etree_build(graph, order, &tree.steps, &etree) != SP_OK)
-        goto done;
-    sp_idx count = find_supernodes(&etree, nodes, &tree);
+    return sp_tree_build_quotient(graph, order, graph->n, NULL, out);
+}
 
-    /* These two have served, and their memory is already touched. */
-    tree.step_at = etree.parent;
-    tree.position_of_step = etree.below;
-    etree.parent = etree.below = NULL;
+sp_status sp_tree_build_quotient(const sp_graph *graph, const sp_idx *order, sp_idx n, const sp_idx *map,
+                                 sp_tree *out)
+{
+    sp_status status = SP_NOMEM;
+    sp_tree tree = {.n = n};
+    sp_etree etree = {0};
+    supernode *nodes = sp_alloc(graph->n, sizeof *nodes);
+    sp_idx *variables =
+        sp_alloc(map ? (int64_t)n + graph->n + 1 : 0, sizeof *variables); /* then their starts */
+    if (!nodes || !variables || sp_etree_build(graph, order, &tree.steps, &etree) != SP_OK)
+        goto done;
+    sp_idx count = find_supernodes(&etree, graph->n, nodes, &tree);
+
+    tree.step_at = sp_alloc(n, sizeof *tree.step_at);
+    tree.span = sp_alloc(graph->n, sizeof *tree.span);
     int64_t bounds = (int64_t)tree.nfronts + 1;
     tree.order = sp_alloc(tree.n, sizeof *tree.order);
     tree.position = sp_alloc(tree.n, sizeof *tree.position);
@@ -135,10 +159,13 @@ sp_status sp_tree_build(const sp_graph *graph, const sp_idx *order, sp_tree *out
     tree.child = sp_alloc(tree.nfronts, sizeof *tree.child);
     tree.border_start = sp_alloc(bounds, sizeof *tree.border_start);
     if (!tree.order || !tree.position || !tree.first || !tree.parent || !tree.child_start || !tree.child ||
-        !tree.border_start)
+        !tree.border_start || !tree.step_at || !tree.span)
         goto done;
     number_fronts(nodes, count, &tree);
-    place_pivots(&etree, nodes, count, order, &tree, tree.child);
+    place_steps(&etree, nodes, count, &tree, tree.child);
+    if (map)
+        sp_sort_by_key(n, map, graph->n, variables + n, variables);
+    place_variables(graph->n, order, map ? variables + n : NULL, map ? variables : NULL, &tree);
     list_children(&tree);
     *out = tree;
     tree = (sp_tree){0};
@@ -147,6 +174,7 @@ done:
     sp_tree_free(&tree);
     sp_etree_free(&etree);
     sp_free(nodes);
+    sp_free(variables);
     return status;
 }
 
@@ -163,6 +191,6 @@ void sp_tree_free(sp_tree *tree)
     sp_free(tree->parent_slot);
     sp_steps_free(&tree->steps);
     sp_free(tree->step_at);
-    sp_free(tree->position_of_step);
+    sp_free(tree->span);
     *tree = (sp_tree){0};
 }

@@ -9,6 +9,11 @@
 #include "base/types.h"
 #include "symbolic/etree.h"
 
+/* The positions of one vertex's variables. */
+typedef struct {
+    sp_idx first, count;
+} sp_span;
+
 typedef struct {
     sp_idx n, nfronts;
     sp_idx *order;         /* [n] the variable at each position */
@@ -25,7 +30,8 @@ typedef struct {
 
     /* Held only until the tree is indexed. */
     sp_steps steps;
-    sp_idx *step_at, *position_of_step; /* [n] each other's inverse */
+    sp_idx *step_at; /* [n] by position; -1 for all but a vertex's first variable */
+    sp_span *span;   /* by step */
 } sp_tree;
 
 static inline sp_idx sp_tree_pivots(const sp_tree *tree, sp_idx f)
@@ -42,6 +48,10 @@ static inline sp_idx sp_tree_border(const sp_tree *tree, sp_idx f)
  * Small fronts are merged into their parents where that saves time. Takes nearly O(edges) however large
  * the factor, so the result can be used to refuse a problem. On failure (SP_NOMEM) *out is untouched. */
 sp_status sp_tree_build(const sp_graph *graph, const sp_idx *order, sp_tree *out);
+
+/* The same where a vertex stands for those of n variables that `map` takes to it. They share a front. */
+sp_status sp_tree_build_quotient(const sp_graph *graph, const sp_idx *order, sp_idx n, const sp_idx *map,
+                                 sp_tree *out);
 
 /* Fills border and parent_slot. */
 sp_status sp_tree_index(sp_tree *tree);
