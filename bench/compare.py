@@ -7,7 +7,6 @@ import math
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -20,7 +19,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import norm
 
 import problems
-from problems import Matrix
+from family import CACHE, Matrix, right_side
 
 Run: TypeAlias = dict[str, Any]  # a solver's JSON record, with our own measurements added
 Results: TypeAlias = dict[str, dict[str, Run]]  # by problem, then by solver
@@ -29,10 +28,6 @@ PEERS = {"cudss": "chol ldl lu", "pardiso": "chol ldl lu", "suitesparse": "chol 
 PHASES = ("init", "analyse", "factor", "solve")
 FIGURES = ("read", *PHASES[1:], "analyse+factor+solve", "file-to-answer")
 ACCURATE = 1e-13  # a run with a larger backward error is shown, but sets no ratio
-
-
-def right_side(a: Matrix) -> npt.NDArray[Any]:
-    return (1 + np.arange(a.shape[0]) / a.shape[0]).astype(a.dtype)
 
 
 def prepare(stem: Path, name: str, size: str, seed: int) -> None:
@@ -177,7 +172,7 @@ def print_ratios(results: Results, label: str, ours: str, peers: list[str]) -> N
         who = "SciPy" if label == "read" else ",".join(peers)
         mean = math.prod(ratios.values()) ** (1 / len(ratios))
         each = " ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
-        print(f"{who} / {ours}, {label}: geomean {mean:.2f} ({each})")
+        print(f"  {who} / {ours}, {label}: geomean {mean:.2f} ({each})")
 
 
 def summarise(results: Results, backend: str, peers: list[str]) -> None:
@@ -190,9 +185,14 @@ def summarise(results: Results, backend: str, peers: list[str]) -> None:
         print_ratios(results, "peak memory", ours, [peer])
 
 
+def add_faster_backend(runs: dict[str, Run]) -> None:
+    if ours := [run for solver, run in runs.items() if solver not in PEERS and run["error"] < ACCURATE]:
+        runs["spsolve-best"] = min(ours, key=lambda run: run["file_to_answer"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(problems.SUITE))
+    parser.add_argument("names", nargs="*", default=list(problems.SUITE), help="problems, or groups of them")
     parser.add_argument("--size", choices=("small", "large"), default="small")
     parser.add_argument(
         "--peers",
@@ -206,18 +206,30 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--timeout", type=float, default=120)
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "spsolve-problems")
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--json", type=Path, help="also write every figure here")
     args = parser.parse_args()
     args.cache.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("CUDSS_JIT_CACHE_DIR", str(args.cache))
-    stems = {name: args.cache / f"{name}-{args.size}-{args.seed}" for name in args.names}
+    names = [name for given in args.names for name in problems.GROUPS.get(given, [given])]
+    stems = {name: args.cache / f"{name}-{args.size}-{args.seed}" for name in names}
     with ProcessPoolExecutor() as pool:
         for job in [pool.submit(prepare, stem, name, args.size, args.seed) for name, stem in stems.items()]:
             job.result()
     results = {name: compare(stem, name, args) for name, stem in stems.items()}
-    for backend in args.backend if args.spsolve else ():
-        summarise(results, backend, [peer.name for peer in args.peers])
+    backends = args.backend if args.spsolve else []
+    if len(backends) > 1:
+        backends = [*backends, "best"]
+        for runs in results.values():
+            add_faster_backend(runs)
+    for group, members in problems.GROUPS.items():
+        for backend in backends if members.keys() & results.keys() else ():
+            print(f"{group}, {backend}:")
+            summarise(
+                {name: results[name] for name in results if name in members},
+                backend,
+                [peer.name for peer in args.peers],
+            )
     if args.json:
         args.json.write_text(json.dumps(results, indent=1))
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import Delaunay, KDTree
 
-from problems import Array, Matrix
+from family import Array, Matrix
 
 Edges = tuple[Array, Array]
 

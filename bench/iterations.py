@@ -12,8 +12,8 @@ import numpy as np
 import scipy.io
 import scipy.sparse.linalg as la
 
-import problems
-from compare import right_side
+import models
+from family import Matrix, right_side
 
 TOLERANCE = 1e-10
 CASES = (
@@ -36,14 +36,14 @@ OCTAVE = {
 }
 
 
-def scipy_count(a: problems.Matrix, method: str) -> int:
+def scipy_count(a: Matrix, method: str) -> int:
     calls: list[object] = []
     options: dict[str, Any] = {"restart": 30, "callback_type": "pr_norm"} if method == "gmres" else {}
     getattr(la, method)(a, right_side(a), rtol=TOLERANCE, callback=calls.append, **options)
     return len(calls)
 
 
-def octave_count(a: problems.Matrix, method: str, shift: float, folder: Path) -> int:
+def octave_count(a: Matrix, method: str, shift: float, folder: Path) -> int:
     scipy.io.savemat(
         folder / "a.mat", {"A": a, "b": right_side(a)[:, None], "tol": TOLERANCE, "shift": shift}
     )
@@ -59,7 +59,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         path = Path(name) / "a.mtx"
         for problem, size, method in CASES:
-            a = problems.SUITE[problem].make(size, np.random.default_rng(1))
+            a = models.SUITE[problem].make(size, np.random.default_rng(1))
             a.eliminate_zeros()
             scipy.io.mmwrite(path, a)
             for kind in ("none", "ic" if method == "cg" else "ilu"):

@@ -5,7 +5,6 @@ import argparse
 import json
 import statistics
 import subprocess
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,8 +13,8 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-import problems
-from problems import Array, Matrix
+import models
+from family import CACHE, Array, Matrix
 
 Run: TypeAlias = dict[str, Any]
 
@@ -31,7 +30,7 @@ def prepare(stem: Path, name: str, size: str) -> None:
     """Writes raw CSR for the drivers, made square by empty columns, and Matrix Market for spsolve."""
     if stem.with_suffix(".npz").exists():
         return
-    a = problems.build(name, size)
+    a = models.SUITE[name].build(size)
     a = sp.csr_matrix((a.data, a.indices, a.indptr), (a.shape[0], a.shape[0]))
     if name in CG_PROBLEMS:
         scipy.io.mmwrite(stem.with_suffix(".mtx"), a, symmetry="symmetric")
@@ -109,7 +108,7 @@ def compare_cg(name: str, stem: Path, a: Matrix, preconditioner: str, args: argp
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(problems.SUITE))
+    parser.add_argument("names", nargs="*", default=list(models.SUITE))
     parser.add_argument("--size", choices=("small", "large"), default="large")
     parser.add_argument(
         "--spsolve", type=lambda text: Path(text).resolve(), help="without it, CG is left out"
@@ -117,7 +116,7 @@ def main() -> None:
     parser.add_argument("--drivers", type=lambda text: Path(text).resolve(), default="build/peers/cusparse")
     parser.add_argument("--formats", type=lambda text: text.split(","), default="auto", help="or auto,csr")
     parser.add_argument("--repeat", type=int, default=3, help="of spsolve's CG, whose median counts")
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "spsolve-problems")
+    parser.add_argument("--cache", type=Path, default=CACHE)
     args = parser.parse_args()
     args.cache.mkdir(parents=True, exist_ok=True)
     stems = {name: args.cache / f"{name}-{args.size}-whole" for name in args.names}

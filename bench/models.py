@@ -1,15 +1,10 @@
-"""The benchmark suite: nine seeded problems, each in a small (2-core) and a large (GPU) size."""
-
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+"""Nine seeded model problems: stencils, random meshes and the like."""
 
 import numpy as np
-import numpy.typing as npt
 import scipy.sparse as sp
 from scipy.spatial import Delaunay
 
-Matrix: TypeAlias = "sp.csr_matrix[Any]"
-Array: TypeAlias = npt.NDArray[Any]
+from family import Array, Matrix, Problem, bordered
 
 
 def stencil(side: int, dims: int, taps: tuple[float, ...] = (-1.0, 2.0, -1.0)) -> Matrix:
@@ -35,11 +30,6 @@ def incidence(tail: Array, head: Array, nodes: int) -> Matrix:
     edge = np.arange(len(tail))
     signs = np.r_[np.ones(len(tail)), -np.ones(len(tail))]
     return sp.csr_matrix((signs, (np.r_[edge, edge], np.r_[tail, head])), (len(tail), nodes))
-
-
-def bordered(block: Matrix, border: Matrix) -> Matrix:
-    blocks: list[list[Any]] = [[block, border.T], [border, None]]
-    return sp.csr_matrix(sp.bmat(blocks))
 
 
 def mesh2d(count: int, rng: np.random.Generator) -> Matrix:
@@ -98,13 +88,6 @@ def helmholtz3d(side: int, _rng: np.random.Generator) -> Matrix:
     return a
 
 
-class Problem(NamedTuple):
-    method: str
-    make: Callable[[int, np.random.Generator], Matrix]
-    small: int
-    large: int
-
-
 SUITE = {
     "lap2d": Problem("chol", lambda s, _: stencil(s, 2), 600, 1500),
     "lap3d": Problem("chol", lambda s, _: stencil(s, 3), 50, 100),
@@ -116,13 +99,3 @@ SUITE = {
     "helmholtz3d": Problem("ldl", helmholtz3d, 38, 80),
     "fit3d": Problem("qr", fit3d, 36, 60),
 }
-
-
-def build(name: str, size: str, seed: int = 1) -> Matrix:
-    problem = SUITE[name]
-    a = problem.make(getattr(problem, size), np.random.default_rng(seed))
-    if problem.method in ("chol", "ldl"):
-        a = sp.csr_matrix((a + a.T) / 2)
-    a.eliminate_zeros()
-    a.sort_indices()
-    return a

@@ -5,13 +5,13 @@ import argparse
 import json
 import math
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import scipy.io
 
 import graphs
+from family import CACHE
 
 CANDIDATES = ("nd", "metis", "symamd")
 
@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--flops-only", action="store_true", help="compare nd with metis, factoring nothing")
     parser.add_argument("--backend", default="cpu")
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "spsolve-problems")
+    parser.add_argument("--cache", type=Path, default=CACHE)
     args = parser.parse_args()
     ratios = [compare(path, args) for path in args.files or generated(args.cache)]
     label = "nd / metis, flops" if args.flops_only else "auto / best, analyse+factor+solve"
