@@ -7,14 +7,6 @@
 
 enum { LEAF = 500, LEAST_CORE_LEAF = 40 };
 
-static void free_parts(sp_parts *parts)
-{
-    sp_free(parts->parent);
-    sp_free(parts->first);
-    sp_free(parts->part);
-    *parts = (sp_parts){0};
-}
-
 static bool has_dominated(sp_idx n, const sp_idx *map)
 {
     for (sp_idx v = 0; v < n; v++)
@@ -33,44 +25,61 @@ static double separating_share(const sp_parts *parts, sp_idx n)
     return separating / SP_MAX((double)n, 1);
 }
 
-/* Dominated vertices fill the volume rather than the cuts. If their share of the separators says otherwise,
- * the core lacked links that they provide, and *is_faithful becomes false. */
-static sp_status find_parts(const sp_graph *graph, bool with_dominated, sp_parts *parts, bool *declined,
-                            bool *is_faithful)
+/* A core that is the whole graph renumbered is quicker to walk than the graph. Overwrites its `up`. */
+static sp_status order_by_core(const sp_level *core, const sp_idx *map, const sp_parts *parts, sp_idx *order)
 {
-    sp_level core = {0};
-    sp_idx *map = sp_alloc(graph->n, sizeof *map);
-    sp_status status = map ? sp_core_build(graph, with_dominated, map, &core) : SP_NOMEM;
-    sp_idx count = core.graph.n;
-    double scale = graph->n / SP_MAX((double)count, 1);
-    if (!status)
-        status =
-            sp_parts_find(&core, SP_MAX((sp_idx)(LEAF / scale), LEAST_CORE_LEAF), scale, parts, declined);
-    sp_core_free(graph, &core);
-    bool is_reduced = !status && has_dominated(graph->n, map);
-    double share_in_core = is_reduced ? separating_share(parts, count) : 0;
-    if (!status)
-        status = sp_parts_extend(graph, map, parts);
-    if (!status && is_reduced && !(declined && *declined))
+    sp_idx n = core->graph.n;
+    if (sp_parts_order(&core->graph, parts, order) != SP_OK)
+        return SP_NOMEM;
+#pragma omp parallel if (n > SP_PARALLEL_MIN)
+    {
+#pragma omp for
+        for (sp_idx v = 0; v < n; v++)
+            core->up[map[v]] = v;
+#pragma omp for
+        for (sp_idx p = 0; p < n; p++)
+            order[p] = core->up[order[p]];
+    }
+    return SP_OK;
+}
+
+/* Dominated vertices fill the volume rather than the cuts. If their share of the separators says otherwise,
+ * the core lacked links that they provide. Then *is_faithful becomes false, and nothing is ordered. */
+static sp_status order_by_graph(const sp_graph *graph, sp_idx ncore, const sp_idx *map, sp_parts *parts,
+                                sp_idx *order, bool *is_faithful)
+{
+    bool is_reduced = has_dominated(graph->n, map);
+    double share_in_core = is_reduced ? separating_share(parts, ncore) : 0;
+    sp_status status = sp_parts_extend(graph, map, parts);
+    if (!status && is_reduced)
         status = sp_parts_readjust(graph, parts);
     *is_faithful = status || !is_reduced || separating_share(parts, graph->n) <= share_in_core;
+    return status || !*is_faithful ? status : sp_parts_order(graph, parts, order);
+}
+
+static sp_status dissect(const sp_graph *graph, bool with_dominated, sp_idx *order, bool *declined, bool *is_faithful)
+{
+    sp_level core = {0};
+    sp_parts parts = {0};
+    sp_idx *map = sp_alloc(graph->n, sizeof *map);
+    sp_status status = map ? sp_core_build(graph, with_dominated, map, &core) : SP_NOMEM;
+    double scale = graph->n / SP_MAX((double)core.graph.n, 1);
+    if (!status)
+        status = sp_parts_find(&core, SP_MAX((sp_idx)(LEAF / scale), LEAST_CORE_LEAF), scale, &parts, declined);
+    if (!status && !(declined && *declined))
+        status = core.graph.n == graph->n ? order_by_core(&core, map, &parts, order)
+                                          : order_by_graph(graph, core.graph.n, map, &parts, order, is_faithful);
+    sp_core_free(graph, &core);
+    sp_free(parts.parent);
+    sp_free(parts.first);
+    sp_free(parts.part);
     sp_free(map);
     return status;
 }
 
 sp_status sp_dissect(const sp_graph *graph, sp_idx *order, bool *declined)
 {
-    if (graph->n == 0)
-        return SP_OK;
-    sp_parts parts = {0};
     bool is_faithful = true;
-    sp_status status = find_parts(graph, false, &parts, declined, &is_faithful);
-    if (!is_faithful) {
-        free_parts(&parts);
-        status = find_parts(graph, true, &parts, declined, &is_faithful);
-    }
-    if (!status && !(declined && *declined))
-        status = sp_parts_order(graph, &parts, order);
-    free_parts(&parts);
-    return status;
+    sp_status status = graph->n > 0 ? dissect(graph, false, order, declined, &is_faithful) : SP_OK;
+    return is_faithful ? status : dissect(graph, true, order, declined, &is_faithful);
 }
