@@ -59,3 +59,6 @@ sp_status sp_cut_multilevel(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t
 
 /* Cuts it by a sweep from one of its corners. */
 sp_status sp_cut_from_end(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed);
+
+/* Cuts it where the coarse levels' edges are lightest. */
+sp_status sp_cut_by_edges(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed, int tries);

@@ -5,7 +5,8 @@
 #include "base/parallel.h"
 #include "dissect/parts.h"
 
-enum { LEAF = 500, LEAST_CORE_LEAF = 40 };
+/* Larger leaves save time and cost fill. In a small graph they hold most of the flops, and time is cheap. */
+enum { LEAF = 500, LEAST_LEAF = 200, FEWEST_LEAVES = 128, LEAST_CORE_LEAF = 40 };
 
 static bool has_dominated(sp_idx n, const sp_idx *map)
 {
@@ -57,18 +58,22 @@ static sp_status order_by_graph(const sp_graph *graph, sp_idx ncore, const sp_id
     return status || !*is_faithful ? status : sp_parts_order(graph, parts, order);
 }
 
-static sp_status dissect(const sp_graph *graph, bool with_dominated, sp_idx *order, bool *declined, bool *is_faithful)
+static sp_status dissect(const sp_graph *graph, bool with_dominated, sp_idx *order, bool *declined,
+                         bool *is_faithful)
 {
     sp_level core = {0};
     sp_parts parts = {0};
     sp_idx *map = sp_alloc(graph->n, sizeof *map);
     sp_status status = map ? sp_core_build(graph, with_dominated, map, &core) : SP_NOMEM;
+    sp_idx leaf = SP_MAX(LEAST_LEAF, SP_MIN(graph->n / FEWEST_LEAVES, LEAF));
     double scale = graph->n / SP_MAX((double)core.graph.n, 1);
     if (!status)
-        status = sp_parts_find(&core, SP_MAX((sp_idx)(LEAF / scale), LEAST_CORE_LEAF), scale, &parts, declined);
+        status =
+            sp_parts_find(&core, SP_MAX((sp_idx)(leaf / scale), LEAST_CORE_LEAF), scale, &parts, declined);
     if (!status && !(declined && *declined))
-        status = core.graph.n == graph->n ? order_by_core(&core, map, &parts, order)
-                                          : order_by_graph(graph, core.graph.n, map, &parts, order, is_faithful);
+        status = core.graph.n == graph->n
+                     ? order_by_core(&core, map, &parts, order)
+                     : order_by_graph(graph, core.graph.n, map, &parts, order, is_faithful);
     sp_core_free(graph, &core);
     sp_free(parts.parent);
     sp_free(parts.first);

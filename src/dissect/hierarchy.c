@@ -25,10 +25,6 @@ sp_status sp_hierarchy_build(const sp_level *finest, sp_hierarchy *out)
         if (!status && !(coarse->up = sp_alloc(count, sizeof *coarse->up)))
             status = SP_NOMEM;
     }
-    for (int l = 0; l < out->count; l++) {
-        sp_free(out->level[l].graph.edge_weight);
-        out->level[l].graph.edge_weight = NULL;
-    }
     return status;
 }
 
@@ -43,9 +39,11 @@ static sp_status restrict_level(const sp_level *whole, sp_idx *number, bool has_
         edges += number[c] > 0 ? sp_graph_degree(graph, c) : 0;
     }
     *part = (sp_level){.graph = {n, sp_alloc((int64_t)n + 1, sizeof(int64_t)),
-                                 sp_alloc(edges, sizeof(sp_idx)), .weight = sp_alloc(n, sizeof(sp_idx))},
+                                 sp_alloc(edges, sizeof(sp_idx)), .weight = sp_alloc(n, sizeof(sp_idx)),
+                                 .edge_weight = sp_alloc(edges, sizeof(sp_idx))},
                        .up = sp_alloc(n, sizeof(sp_idx))};
-    if (!part->graph.start || !part->graph.adjacent || !part->graph.weight || !part->up)
+    if (!part->graph.start || !part->graph.adjacent || !part->graph.weight || !part->graph.edge_weight ||
+        !part->up)
         return SP_NOMEM;
     for (sp_idx c = 0, next = 0; c < graph->n; c++) {
         if (number[c] > 0) {
@@ -60,6 +58,7 @@ static sp_status restrict_level(const sp_level *whole, sp_idx *number, bool has_
             continue;
         for (int64_t k = graph->start[c]; k < graph->start[c + 1]; k++) {
             sp_idx neighbour = part->graph.adjacent[edges] = number[graph->adjacent[k]];
+            part->graph.edge_weight[edges] = graph->edge_weight[k];
             edges += neighbour >= 0;
         }
         part->graph.start[number[c] + 1] = edges;

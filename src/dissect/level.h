@@ -7,7 +7,7 @@
 enum { SP_CHUNK = 1 << 15 };
 
 typedef struct {
-    sp_graph graph; /* with weights; those of its edges only until they have served */
+    sp_graph graph; /* with weights; a coarse level's edges have them too */
     sp_idx *up;     /* [n] each vertex's cluster in the next level */
 } sp_level;
 

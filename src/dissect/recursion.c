@@ -7,8 +7,8 @@
 #include "dissect/cut.h"
 #include "dissect/parts.h"
 
-enum { MULTILEVEL, SWEEP, LANES };
-enum { WORTH_A_TASK = 20000, MAX_SWEEP_LOSSES = 2, MIN_LAYERS = 3, MAX_LAYERS = 8 };
+enum { MULTILEVEL, SWEEP, EDGES, LANES };
+enum { WORTH_A_TASK = 5000, MAX_LOSSES = 2, MIN_LAYERS = 3, MAX_LAYERS = 8 };
 
 /* A separator's cube measures the flops at stake. Past this many for each vertex, more search pays. */
 static const double COSTLY = 5000;
@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     sp_idx node, begin, count;
     bool costly;
-    int sweep_losses; /* in a row, among its ancestors */
+    int losses[LANES]; /* in a row, among its ancestors */
     sp_hierarchy hierarchy;
 } domain;
 
@@ -77,24 +77,37 @@ static sp_status polish(sp_cut *cut, int rounds)
     return status;
 }
 
-/* Sweeps win on lattices, whose best separators run diagonally, and are given up elsewhere. */
-static sp_cut find_separator(dissection *work, domain *part)
+static sp_status run_lane(sp_cut *cut, const domain *part, int lane)
 {
     uint64_t seed = sp_hash((uint64_t)part->begin << 32 | (uint64_t)part->count);
-    sp_cut cuts[LANES] = {lane_of(work, part, MULTILEVEL), lane_of(work, part, SWEEP)};
-    bool sweeping = part->sweep_losses < MAX_SWEEP_LOSSES;
-    if (sweeping) {
-#pragma omp task shared(cuts) if (part->count > WORTH_A_TASK)
-        check(work, sp_cut_from_end(&cuts[SWEEP], &part->hierarchy, seed));
+    int tries = part->costly ? 6 : 3;
+    if (lane == SWEEP)
+        return sp_cut_from_end(cut, &part->hierarchy, seed);
+    return (lane == EDGES ? sp_cut_by_edges : sp_cut_multilevel)(cut, &part->hierarchy, seed, tries);
+}
+
+/* Sweeps win on lattices, whose best separators run diagonally, and edge cuts across thin links. Each is
+ * given up where it keeps losing. */
+static sp_cut find_separator(dissection *work, domain *part)
+{
+    sp_cut cuts[LANES];
+    part->losses[MULTILEVEL] = 0;
+    for (int lane = LANES - 1; lane >= 0; lane--) {
+        cuts[lane] = lane_of(work, part, lane);
+        if (part->losses[lane] < MAX_LOSSES) {
+#pragma omp task shared(cuts) firstprivate(lane) if (lane != MULTILEVEL && part->count > WORTH_A_TASK)
+            check(work, run_lane(&cuts[lane], part, lane));
+        }
     }
-    check(work, sp_cut_multilevel(&cuts[MULTILEVEL], &part->hierarchy, seed, part->costly ? 6 : 3));
 #pragma omp taskwait
-    bool swept = sweeping && sp_score(cuts[SWEEP].weight) < sp_score(cuts[MULTILEVEL].weight);
-    part->sweep_losses = swept ? 0 : part->sweep_losses + 1;
-    sp_cut *best = &cuts[swept ? SWEEP : MULTILEVEL];
+    int best = MULTILEVEL;
+    for (int lane = 0; lane < LANES; lane++)
+        if (part->losses[lane]++ < MAX_LOSSES && sp_score(cuts[lane].weight) < sp_score(cuts[best].weight))
+            best = lane;
+    part->losses[best] = 0;
     if (!has_failed(work))
-        check(work, polish(best, part->costly ? 4 : 1));
-    return *best;
+        check(work, polish(&cuts[best], part->costly ? 4 : 1));
+    return cuts[best];
 }
 
 static void split(const dissection *work, const domain *part, const sp_cut *cut, domain halves[2])
@@ -105,12 +118,13 @@ static void split(const dissection *work, const domain *part, const sp_cut *cut,
         for (int lane = 0; lane < LANES; lane++)
             work->side[lane][cut->list[i]] = SP_HALO;
     for (int side = 0; side < 2; side++)
-        halves[side] =
-            (domain){.node = work->nodes[part->node].children + side,
-                     .begin = part->begin + side * count[SP_LEFT],
-                     .count = count[side],
-                     .costly = pow(work->scale * (double)cut->weight[SP_SEPARATOR], 3) > COSTLY * count[side],
-                     .sweep_losses = part->sweep_losses};
+        halves[side] = (domain){.node = work->nodes[part->node].children + side,
+                                .begin = part->begin + side * count[SP_LEFT],
+                                .count = count[side],
+                                .costly = pow(work->scale * (double)cut->weight[SP_SEPARATOR], 3) >
+                                          COSTLY * count[side]};
+    for (int side = 0; side < 2; side++)
+        memcpy(halves[side].losses, part->losses, sizeof part->losses);
 }
 
 static void inherit(dissection *work, const domain *whole, domain *half)
