@@ -138,6 +138,14 @@ sp_status sp_augment(const sp_matrix *a, const sp_matrix *adjoint, sp_posing for
                                      : pose_two_blocks(m, m == a ? adjoint : a, out);
 }
 
+double sp_augment_bytes(const sp_matrix *a)
+{
+    double rows = SP_MAX(a->rows, a->cols), cols = SP_MIN(a->rows, a->cols);
+    double entries = 2 * (double)sp_matrix_nnz(a) + rows;
+    return entries * (double)(sp_field_size(a->field) + sizeof(sp_idx)) + (rows + cols) * sizeof(int64_t) +
+           (rows + 4 * cols) * sizeof(double);
+}
+
 void sp_augmented_free(sp_augmented *system)
 {
     sp_matrix_free(&system->matrix);

@@ -36,4 +36,5 @@ typedef struct {
  * would number 2^31. Call sp_augmented_free whatever the result. */
 sp_status sp_augment(const sp_matrix *a, const sp_matrix *adjoint, sp_posing form, const double *scale,
                      const double *kept_scale, sp_augmented *out, sp_error *error);
+double sp_augment_bytes(const sp_matrix *a);  /* for least squares or least norm */
 void sp_augmented_free(sp_augmented *system); /* accepts a zeroed value */

@@ -14,3 +14,10 @@ typedef struct {
  * A^H (b - A x) = 0. Where SP_LEAST_NORM leaves out rows, the forward error allows for their misfit. */
 SP_TYPED(sp_status, sp_solve_posed, const sp_posed *posed, sp_goal goal, sp_probe *probe, const sp_dense *b,
          const sp_dense *x, sp_accuracy *accuracy, sp_error *error);
+
+/* What that adds to sp_refine_bytes, for equations of so many rows that are not A itself. */
+static inline double sp_translation_bytes(int64_t rows, sp_field field, int64_t columns)
+{
+    double width = (double)SP_MIN(columns, SP_REFINED_AT_ONCE - 1);
+    return (double)rows * (2 * width * (double)sp_field_size(field) + sizeof(double));
+}

@@ -37,6 +37,16 @@ typedef struct {
 SP_TYPED(sp_status, sp_refine, const sp_equations *equations, sp_goal goal, sp_probe *probe,
          const sp_dense *c, const sp_dense *z, sp_accuracy *accuracy, sp_error *error);
 
+/* The host memory in which sp_refine works on `width` vectors of so many rows at once, the probe among them:
+ * the workspace's three blocks, its terms, the probe's start, and the block of tails. Only the columns that
+ * take a third step touch their tails. With rough factors all do; otherwise that cannot be foreseen, and
+ * counting half of them is wrong by the least. */
+static inline double sp_refine_bytes(int64_t rows, sp_field field, sp_idx width, bool is_rough)
+{
+    double vectors = (is_rough ? 4 : 3.5) * width + 1;
+    return (double)rows * (vectors * (double)sp_field_size(field) + sizeof(double));
+}
+
 /* The error in x that the rounding of z's own residual may hide, relative to x. For single columns. */
 SP_TYPED(sp_status, sp_limiting_error, const sp_equations *equations, const sp_dense *c, const sp_dense *z,
          double *limit, sp_error *error);

@@ -7,7 +7,8 @@
 #include "base/scalar.h"
 #include "sparse/vector.h"
 
-/* The vectors are blocks of equal width. The host has no need to copy the right-hand sides. */
+/* The vectors are blocks of equal width. The host has no need to copy the right-hand sides. sp_refine_bytes
+ * counts its blocks. */
 enum { RESIDUALS, CORRECTIONS, SOLUTIONS, TAILS, HOST_BLOCKS, RIGHT_SIDES = HOST_BLOCKS, DEVICE_BLOCKS };
 enum { DEVICE_WIDTH = SP_DEVICE_VECTORS / DEVICE_BLOCKS };
 

@@ -43,9 +43,14 @@ int64_t sp_memory_peak(void)
     return process_bytes("VmHWM:");
 }
 
-void sp_memory_restart_peak(void)
+void sp_memory_trim(void)
 {
     malloc_trim(0);
+}
+
+void sp_memory_restart_peak(void)
+{
+    sp_memory_trim();
     FILE *control = fopen("/proc/self/clear_refs", "we");
     if (!control)
         return;
@@ -131,4 +136,12 @@ sp_status sp_memory_require(double needed, double reserved, int64_t limit, const
         return SP_OK;
     return sp_fail(error, SP_NOMEM, "%s needs %s of memory, but only %s is %s", what,
                    format_size(needed).text, format_size((double)binding.bytes).text, binding.source);
+}
+
+sp_status sp_memory_admit(int64_t peak, int64_t limit, const char *what, sp_error *error)
+{
+    if (limit == 0 || peak <= limit)
+        return SP_OK;
+    return sp_fail(error, SP_NOMEM, "%s needs %s of memory, but the -memory limit is %s", what,
+                   format_size((double)peak).text, format_size((double)limit).text);
 }

@@ -34,10 +34,8 @@ static const char *general_conflict(const cli_options *o)
         return "give -transpose or -adjoint, not both";
     if (o->info && o->analyse)
         return "give -info or -analyse, not both";
-    if ((o->info || o->analyse) && (o->output[CLI_OUT] || o->rhs || o->cond || o->guess))
-        return o->info    ? "-info solves nothing, so -out, -rhs, -x0 and -cond have no meaning with it"
-               : o->guess ? "-analyse solves nothing, so -x0 has no meaning with it"
-                          : "-analyse solves nothing, so -out, -rhs and -cond have no meaning with it";
+    if (o->info && (o->output[CLI_OUT] || o->rhs || o->cond || o->guess))
+        return "-info solves nothing, so -out, -rhs, -x0 and -cond have no meaning with it";
     if ((o->info || o->analyse) && (o->force || o->digits != CLI_NOT_GIVEN))
         return "-digits and -force have no meaning with -info or -analyse, which solve nothing";
     if (cli_wants_bundled_rhs(o) && !o->files.count)

@@ -73,7 +73,7 @@ sp_status cli_outputs_open(cli_outputs *outputs, const cli_options *options, cli
 {
     sp_error *error = &result->error;
     for (int k = 0; k < CLI_OUTPUTS; k++) {
-        if (!options->output[k])
+        if (!options->output[k] || (k == CLI_OUT && options->analyse))
             continue;
         if (!cli_output_path(options, job, k, result->path[k]))
             return sp_fail(error, SP_WRITE_ERROR, "cannot write -%s: %s", KINDS[k].flag,

@@ -16,9 +16,8 @@
 static void free_solution(cli_run *run)
 {
     sp_solver_free(run->solver);
-    sp_dense_free(&run->x);
+    cli_solution_free(&run->solution);
     run->solver = NULL;
-    run->x = (sp_dense){0};
 }
 
 void cli_run_assign(cli_run *run, cli_job job)
@@ -28,6 +27,8 @@ void cli_run_assign(cli_run *run, cli_job job)
         cli_system_free(&run->system);
     if (run->has_threads)
         sp_memory_restart_peak();
+    run->stale_peak = run->has_threads ? sp_memory_peak() : 0;
+    run->early_peak = 0;
     if (run->gpu)
         sp_gpu_restart_peak(run->gpu);
     run->job = job;
@@ -105,6 +106,7 @@ static sp_krylov_options krylov_options(const cli_options *options, const cli_sy
 sp_options cli_solver_options(const cli_run *run, sp_backend backend)
 {
     const cli_options *options = run->options;
+    const sp_rhs *b = &run->system.b;
     bool iterates = sp_method_iterates(run->job.method);
     return (sp_options){
         .method = run->job.method,
@@ -116,6 +118,7 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
         .precision = options->precision,
         .gpu = backend == SP_BACKEND_CPU ? NULL : run->gpu,
         .memory_limit = options->memory,
+        .expected = {b->cols, b->field, b->cols > SP_BLOCK_COLUMNS ? SP_BLOCK_COLUMNS : 0},
         .digits = options->digits == CLI_NOT_GIVEN ? SP_USUAL_DIGITS
                   : options->digits                ? options->digits
                                                    : SP_ANY_DIGITS,
@@ -130,8 +133,20 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
 /* After every step, for the next one may never return. */
 static sp_status note(const cli_run *run, sp_status status)
 {
-    run->result->attempt[run->result->last].report = *sp_solver_report(run->solver);
+    sp_report *report = &run->result->attempt[run->result->last].report;
+    *report = *sp_solver_report(run->solver);
+    report->host_bytes_needed = SP_MAX(report->host_bytes_needed, run->early_peak);
     return status;
+}
+
+/* The solver predicts only what is to come, but the peak may lie in reading or in the analysis. A cluster's
+ * engine reports that itself, for all ranks. */
+static sp_status analyse(cli_run *run, sp_error *error)
+{
+    sp_status status = sp_solver_analyse(run->solver, error);
+    int64_t peak = sp_memory_peak();
+    run->early_peak = peak > run->stale_peak && !cli_this.is_cluster ? peak : 0;
+    return status ? status : sp_memory_admit(run->early_peak, run->options->memory, "the analysis", error);
 }
 
 sp_status cli_run_factor(cli_run *run, const sp_options *wanted)
@@ -140,8 +155,19 @@ sp_status cli_run_factor(cli_run *run, const sp_options *wanted)
     run->solver = sp_solver_create(&run->system.a, wanted);
     if (!run->solver)
         return SP_NOMEM;
-    sp_status status = note(run, sp_solver_analyse(run->solver, error));
+    sp_status status = note(run, analyse(run, error));
     return status || run->options->analyse ? status : note(run, sp_solver_factor(run->solver, error));
+}
+
+sp_status cli_run_solve(cli_run *run)
+{
+    cli_solution *solution = &run->solution;
+    sp_error *error = &run->result->error;
+    sp_status status = solution->columns.shape.block
+                           ? sp_solver_solve_blocks(run->solver, &solution->columns, error)
+                           : sp_solver_solve(run->solver, &solution->b->dense, solution->leading, error);
+    run->result->attempt[run->result->last].write = solution->seconds;
+    return note(run, status);
 }
 
 static sp_status solve_on(cli_run *run, sp_backend backend)
@@ -150,7 +176,10 @@ static sp_status solve_on(cli_run *run, sp_backend backend)
     sp_status status = cli_run_factor(run, &wanted);
     if (status || run->options->analyse)
         return status;
-    return note(run, sp_solver_solve(run->solver, &run->system.b, &run->x, &run->result->error));
+    bool is_written = run->options->backend != CLI_BACKEND_BOTH || backend == SP_BACKEND_GPU;
+    run->solution =
+        cli_solution_open(&run->system.b, wanted.expected, is_written ? run->outputs.file[CLI_OUT] : NULL);
+    return cli_run_solve(run);
 }
 
 static sp_status solve_on_both(cli_run *run)
@@ -196,8 +225,8 @@ static sp_status write_outputs(cli_run *run)
     if (!status && file[CLI_PLOT])
         status = cli_write_picture(file[CLI_PLOT], run, &result->error);
     if (!status && file[CLI_OUT])
-        status = sp_mm_write_dense(file[CLI_OUT], &run->x, &result->error);
-    result->attempt[result->last].write = sp_now() - started;
+        status = cli_solution_write(&run->solution, &result->error);
+    result->attempt[result->last].write += sp_now() - started;
     return status;
 }
 
@@ -211,7 +240,7 @@ static bool has_history(const cli_run *run, sp_status failure)
 sp_status cli_run_write(cli_run *run, sp_status solved)
 {
     cli_result *result = run->result;
-    if (solved && !run->x.value) {
+    if (solved && !cli_run_has_x(run)) {
         if (!has_history(run, solved))
             return solved;
         cli_outputs_drop(&run->outputs, CLI_OUT);

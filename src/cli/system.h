@@ -1,12 +1,14 @@
 /* All that the input files say about one system. */
 #pragma once
 #include "cli/inputs.h"
+#include "sparse/rhs.h"
 
 typedef struct {
     const cli_input *source; /* NULL until everything has been read */
     sp_matrix a;             /* start is NULL until it has been read */
     sp_matrix lower, upper;
-    sp_dense b, guess; /* not under -info or -analyse */
+    sp_rhs b; /* not under -info; dense unless it has more than SP_BLOCK_COLUMNS */
+    sp_dense guess;
     double seconds;
 } cli_system;
 

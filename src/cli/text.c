@@ -119,11 +119,12 @@ static void print_timing(FILE *stream, const cli_result *result)
     fputc('\n', stream);
 }
 
-static void print_last_entries(FILE *stream, const sp_dense *x)
+static void print_last_entries(FILE *stream, const cli_solution *solution)
 {
+    const sp_dense *x = cli_solution_leading(solution);
     const double *value = x->value;
-    if (x->cols > 1)
-        fprintf(stream, "the first of %d solutions:\n", x->cols);
+    if (solution->columns.shape.cols > 1)
+        fprintf(stream, "the first of %d solutions:\n", solution->columns.shape.cols);
     for (int64_t i = SP_MAX(x->rows - ENTRIES_SHOWN, 0); i < x->rows; i++)
         if (x->field == SP_COMPLEX)
             fprintf(stream, "x[%" PRId64 "] = %E%+Ei\n", i, value[2 * i], value[2 * i + 1]);
@@ -150,8 +151,8 @@ void cli_print_text(FILE *stream, const cli_run *run)
         if (report->checked)
             print_quality(stream, report);
     }
-    if (run->x.value && result->attempt[result->last].report.checked) {
+    if (cli_run_has_x(run)) {
         print_timing(stream, result);
-        print_last_entries(stream, &run->x);
+        print_last_entries(stream, &run->solution);
     }
 }

@@ -46,5 +46,8 @@ typedef enum {
  * SP_NOMEM. */
 SP_TYPED(sp_status, sp_factors_solve, sp_factors *factors, sp_inverse inverse, sp_dense *x);
 
+/* What solving for so many columns adds to the bytes that were predicted for the factors. */
+SP_TYPED(double, sp_factors_solve_bytes, const sp_system *system, sp_idx columns, double predicted);
+
 /* Counts the negative eigenvalues of a Hermitian L D L^H. */
 SP_TYPED(sp_idx, sp_factors_negatives, const sp_factors *factors);

@@ -16,7 +16,7 @@ sp_status sp_attempt_analyse(sp_solver *solver, const sp_matrix *a, sp_recipe re
 sp_status sp_attempt_factor(sp_solver *solver, sp_error *error);
 
 /* Solves, refines and judges. Sets the report's errors, and `has_x` if X is complete. */
-sp_status sp_attempt_solve(sp_solver *solver, const sp_dense *b, const sp_dense *x, sp_error *error);
+sp_status sp_attempt_solve(sp_solver *solver, sp_blocks *blocks, sp_error *error);
 
 /* Works through the attempts that may help after this failure, until one is ready to solve. Otherwise returns
  * the last failure. */

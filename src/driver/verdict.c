@@ -175,7 +175,24 @@ static sp_status estimate_cond(sp_solver *solver, const sp_equations *equations,
                         equations, adjoint, &solver->findings.probe, &solver->report.cond, error);
 }
 
-sp_status sp_attempt_solve(sp_solver *solver, const sp_dense *b, const sp_dense *x, sp_error *error)
+/* Each block fills one pass over the factors, in which the probe may need a place. */
+static sp_status solve_blocks(const sp_posed *posed, sp_goal goal, sp_probe *probe, sp_blocks *blocks,
+                              sp_accuracy *accuracy, sp_error *error)
+{
+    for (int64_t first = 0;; first += blocks->b.cols) {
+        bool spares_one = probe->outcome == SP_UNPROBED || posed->form != SP_AS_IT_IS;
+        sp_status status = sp_blocks_load(blocks, first, SP_REFINED_AT_ONCE - spares_one, error);
+        if (!status)
+            status = SP_FOR_FIELD(posed->a->field, sp_solve_posed)(posed, goal, probe, &blocks->b, &blocks->x,
+                                                                   accuracy, error);
+        if (status || (probe->outcome == SP_STALLS && !goal.persists))
+            return status;
+        if ((status = sp_blocks_deliver(blocks, error)) || first + blocks->b.cols == blocks->total)
+            return status;
+    }
+}
+
+sp_status sp_attempt_solve(sp_solver *solver, sp_blocks *blocks, sp_error *error)
 {
     sp_report *report = &solver->report;
     sp_probe *probe = &solver->findings.probe;
@@ -185,7 +202,7 @@ sp_status sp_attempt_solve(sp_solver *solver, const sp_dense *b, const sp_dense 
     bool minimises = posed.form != SP_AS_IT_IS && report->rank < solver->a->rows;
     sp_status status = minimises ? sp_solver_adjoint(solver, &posed.adjoint) : SP_OK;
     if (!status)
-        status = SP_FOR_FIELD(b->field, sp_solve_posed)(&posed, goal, probe, b, x, &accuracy, error);
+        status = solve_blocks(&posed, goal, probe, blocks, &accuracy, error);
     report->forward_error = status ? NAN : accuracy.forward;
     report->backward_error = accuracy.backward;
     report->refinement_steps = accuracy.steps;

@@ -202,13 +202,6 @@ sp_status sp_hb_read_matrix(sp_reader *in, sp_matrix *out)
     return status;
 }
 
-sp_status sp_hb_read_dense(sp_reader *in, sp_dense *out)
-{
-    sp_matrix b = {0};
-    sp_status status = sp_hb_read_matrix(in, &b);
-    return status == SP_OK ? sp_reader_densify(in, &b, out) : status;
-}
-
 bool sp_hb_has_rhs(const sp_reader *in)
 {
     sp_hb_header header;
@@ -216,7 +209,7 @@ bool sp_hb_has_rhs(const sp_reader *in)
     return sp_hb_parse_header(&ahead, &header) == SP_OK && header.has_rhs;
 }
 
-sp_status sp_hb_read_rhs(sp_reader *in, sp_dense *out)
+sp_status sp_hb_read_rhs(sp_reader *in, sp_rhs *out)
 {
     sp_hb_header header;
     layout at = {.block = &header.rhs};
@@ -228,7 +221,9 @@ sp_status sp_hb_read_rhs(sp_reader *in, sp_dense *out)
     if (!header.rhs.is_full) {
         sp_matrix b = {0};
         status = read_sparse(in, at, &b);
-        return status == SP_OK ? sp_reader_densify(in, &b, out) : status;
+        if (status == SP_OK)
+            *out = sp_rhs_of_sparse(b);
+        return status;
     }
     status = sp_reader_alloc(in, header.rhs.entries, false);
     if (status == SP_OK)

@@ -104,21 +104,19 @@ sp_status sp_mm_read_share(sp_reader *in, const sp_mm_header *header, int share,
                            : status;
 }
 
-sp_status sp_mm_read_dense(sp_reader *in, sp_dense *out)
+bool sp_mm_is_general_array(const sp_reader *in)
 {
     sp_mm_header header;
     sp_scanner ahead = in->size_line;
-    sp_status status = sp_mm_parse_header(&ahead, &header);
-    if (status != SP_OK)
-        return status;
-    if (!header.is_array || header.mirror != SP_MIRROR_NONE) {
-        sp_matrix b = {0};
-        status = sp_mm_read_matrix(in, &b);
-        return status == SP_OK ? sp_reader_densify(in, &b, out) : status;
-    }
-    /* A general array is stored as a dense matrix is. */
-    in->size_line = ahead;
-    status = prepare_triplets(in, &header, &in->size_line, false);
+    return sp_mm_parse_header(&ahead, &header) == SP_OK && header.is_array && header.mirror == SP_MIRROR_NONE;
+}
+
+sp_status sp_mm_read_array(sp_reader *in, sp_rhs *out)
+{
+    sp_mm_header header;
+    sp_status status = sp_mm_parse_header(&in->size_line, &header);
+    if (status == SP_OK)
+        status = prepare_triplets(in, &header, &in->size_line, false);
     if (status == SP_OK)
         status = parse_triplets(in, &header);
     if (status == SP_OK)

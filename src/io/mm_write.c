@@ -61,14 +61,23 @@ static char *format_array(const void *matrix, int64_t first, int64_t end, char *
     return to;
 }
 
-sp_status sp_mm_write_dense(sp_output *output, const sp_dense *x, sp_error *error)
+sp_status sp_mm_begin_array(sp_output *output, sp_idx rows, sp_idx cols, sp_field field, sp_error *error)
 {
     char header[128];
     int length = snprintf(header, sizeof header, "%%%%MatrixMarket matrix array %s general\n%d %d\n",
-                          field_name(x->field), x->rows, x->cols);
-    sp_status status = sp_output_write(output, header, (size_t)length, error);
-    return status == SP_OK ? write_entries(output, format_array, x, (int64_t)x->rows * x->cols, error)
-                           : status;
+                          field_name(field), rows, cols);
+    return sp_output_write(output, header, (size_t)length, error);
+}
+
+sp_status sp_mm_write_values(sp_output *output, const sp_dense *piece, sp_error *error)
+{
+    return write_entries(output, format_array, piece, (int64_t)piece->rows * piece->cols, error);
+}
+
+sp_status sp_mm_write_dense(sp_output *output, const sp_dense *x, sp_error *error)
+{
+    sp_status status = sp_mm_begin_array(output, x->rows, x->cols, x->field, error);
+    return status == SP_OK ? sp_mm_write_values(output, x, error) : status;
 }
 
 static bool is_written(const sp_matrix *a, sp_idx row, int64_t k)

@@ -4,9 +4,10 @@
 #include "io/output.h"
 #include "io/reader.h"
 
-/* As sp_read_matrix and sp_read_dense, from a reader that was just opened. */
+/* These three take a reader that was just opened. A general array is stored as a dense matrix is. */
 sp_status sp_mm_read_matrix(sp_reader *in, sp_matrix *out);
-sp_status sp_mm_read_dense(sp_reader *in, sp_dense *out);
+bool sp_mm_is_general_array(const sp_reader *in);
+sp_status sp_mm_read_array(sp_reader *in, sp_rhs *out);
 
 /* Parses one of so many runs of lines, which between them are all the entries of a coordinate file, into the
  * reader's triplets. The header must have been parsed. The caller checks their total, and a message's line
@@ -21,3 +22,7 @@ sp_status sp_mm_write_matrix(sp_output *output, const sp_matrix *a, sp_error *er
 
 /* An array. */
 sp_status sp_mm_write_dense(sp_output *output, const sp_dense *x, sp_error *error);
+
+/* The same in pieces: the header, and then the values in the order of their columns. */
+sp_status sp_mm_begin_array(sp_output *output, sp_idx rows, sp_idx cols, sp_field field, sp_error *error);
+sp_status sp_mm_write_values(sp_output *output, const sp_dense *piece, sp_error *error);

@@ -252,6 +252,16 @@ sp_status sp_output_open(const char *path, sp_output **out, sp_error *error)
     return status;
 }
 
+const char *sp_output_label(const sp_output *output)
+{
+    return output->label;
+}
+
+int sp_output_folder(const sp_output *output)
+{
+    return output->folder;
+}
+
 bool sp_output_same_file(const sp_output *one, const sp_output *other)
 {
     struct stat first, second;

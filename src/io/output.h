@@ -23,6 +23,9 @@ sp_status sp_output_open(const char *path, sp_output **out, sp_error *error);
 /* Whether there is a file at the path that an output would replace, rather than write to in place. */
 bool sp_output_would_replace(const char *path);
 
+const char *sp_output_label(const sp_output *output); /* what messages call it */
+int sp_output_folder(const sp_output *output);        /* a descriptor, or -1 if it is written in place */
+
 /* Whether committing one would replace the other. */
 bool sp_output_same_file(const sp_output *one, const sp_output *other);
 

@@ -7,11 +7,16 @@
 #include "io/mmio.h"
 #include "io/names.h"
 
+static sp_status parse_either(sp_reader *in, sp_matrix *out)
+{
+    return (sp_hb_recognise(in) ? sp_hb_read_matrix : sp_mm_read_matrix)(in, out);
+}
+
 static sp_status parse_matrix(const sp_text *text, sp_read_options options, sp_matrix *out, sp_error *error)
 {
     sp_reader in = sp_reader_open(text, options.zero_based, SP_ANY_ROWS, error);
     sp_matrix a = {0};
-    sp_status status = (sp_hb_recognise(&in) ? sp_hb_read_matrix : sp_mm_read_matrix)(&in, &a);
+    sp_status status = parse_either(&in, &a);
     sp_reader_close(&in);
     status = sp_text_confirm(text, status, error);
     if (status == SP_OK)
@@ -22,25 +27,28 @@ static sp_status parse_matrix(const sp_text *text, sp_read_options options, sp_m
 }
 
 /* Hands b over if the parse has succeeded and stands, and frees it otherwise. */
-static sp_status confirm_dense(const sp_text *text, sp_status status, sp_dense *b, sp_dense *out,
-                               sp_error *error)
+static sp_status confirm_rhs(const sp_text *text, sp_status status, sp_rhs *b, sp_rhs *out, sp_error *error)
 {
     status = sp_text_confirm(text, status, error);
     if (status == SP_OK)
         *out = *b;
     else
-        sp_dense_free(b);
+        sp_rhs_free(b);
     return status;
 }
 
-static sp_status parse_dense(const sp_text *text, sp_read_options options, sp_idx rows, sp_dense *out,
-                             sp_error *error)
+static sp_status parse_rhs(const sp_text *text, sp_read_options options, sp_idx rows, sp_rhs *out,
+                           sp_error *error)
 {
     sp_reader in = sp_reader_open(text, options.zero_based, rows, error);
-    sp_dense b = {0};
-    sp_status status = (sp_hb_recognise(&in) ? sp_hb_read_dense : sp_mm_read_dense)(&in, &b);
+    sp_rhs b = {0};
+    sp_status status = SP_OK;
+    if (!sp_hb_recognise(&in) && sp_mm_is_general_array(&in))
+        status = sp_mm_read_array(&in, &b);
+    else if ((status = parse_either(&in, &b.sparse)) == SP_OK)
+        b = sp_rhs_of_sparse(b.sparse);
     sp_reader_close(&in);
-    return confirm_dense(text, status, &b, out, error);
+    return confirm_rhs(text, status, &b, out, error);
 }
 
 sp_status sp_read_matrix(const char *path, sp_read_options options, sp_matrix *out, sp_error *error)
@@ -53,13 +61,12 @@ sp_status sp_read_matrix(const char *path, sp_read_options options, sp_matrix *o
     return status;
 }
 
-sp_status sp_read_dense(const char *path, sp_read_options options, sp_idx rows, sp_dense *out,
-                        sp_error *error)
+sp_status sp_read_rhs(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error)
 {
     sp_text text;
     sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, NULL, error);
     if (status == SP_OK)
-        status = parse_dense(&text, options, rows, out, error);
+        status = parse_rhs(&text, options, rows, out, error);
     sp_text_free(&text);
     return status;
 }
@@ -88,23 +95,23 @@ static sp_status refuse_unbundled(const char *name, sp_error *error)
                    "%s: no right-hand side comes with this matrix, in its file or as NAME_b beside it", name);
 }
 
-sp_status sp_read_rhs_beside(const char *matrix, sp_read_options options, sp_idx rows, sp_dense *out,
+sp_status sp_read_rhs_beside(const char *matrix, sp_read_options options, sp_idx rows, sp_rhs *out,
                              sp_error *error)
 {
     char path[PATH_MAX];
-    return sp_find_rhs_beside(matrix, path) ? sp_read_dense(path, options, rows, out, error)
+    return sp_find_rhs_beside(matrix, path) ? sp_read_rhs(path, options, rows, out, error)
                                             : refuse_unbundled(matrix, error);
 }
 
 static sp_status read_bundled(const char *path, const sp_text *text, const sp_text *member,
-                              sp_read_options options, sp_idx rows, sp_dense *b, sp_error *error)
+                              sp_read_options options, sp_idx rows, sp_rhs *b, sp_error *error)
 {
     sp_reader in = sp_reader_open(text, options.zero_based, rows, error);
     sp_status status = SP_OK;
     if (sp_hb_recognise(&in) && sp_hb_has_rhs(&in))
         status = sp_hb_read_rhs(&in, b);
     else if (member->bytes)
-        status = parse_dense(member, options, rows, b, error);
+        status = parse_rhs(member, options, rows, b, error);
     else if (!text->is_member && strcmp(path, "-") != 0)
         status = sp_read_rhs_beside(path, options, rows, b, error);
     else
@@ -113,17 +120,17 @@ static sp_status read_bundled(const char *path, const sp_text *text, const sp_te
     return status;
 }
 
-sp_status sp_read_bundle(const char *path, sp_read_options options, bool transposed, sp_matrix *a,
-                         sp_dense *b, sp_error *error)
+sp_status sp_read_bundle(const char *path, sp_read_options options, bool transposed, sp_matrix *a, sp_rhs *b,
+                         sp_error *error)
 {
     sp_text text, member;
     sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, &member, error);
     if (status == SP_OK)
         status = parse_matrix(&text, options, a, error);
     if (status == SP_OK) {
-        sp_dense found = {0};
+        sp_rhs found = {0};
         status = read_bundled(path, &text, &member, options, transposed ? a->cols : a->rows, &found, error);
-        status = confirm_dense(&text, status, &found, b, error);
+        status = confirm_rhs(&text, status, &found, b, error);
     }
     sp_text_free(&member);
     sp_text_free(&text);

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "io/mapping.h"
-#include "sparse/matrix.h"
+#include "sparse/rhs.h"
 
 /* A zeroed value gives the defaults. */
 typedef struct {
@@ -20,19 +20,19 @@ typedef struct {
 /* Duplicates are summed and symmetric storage is mirrored. Stored zeros are kept. */
 sp_status sp_read_matrix(const char *path, sp_read_options options, sp_matrix *out, sp_error *error);
 
-/* Right-hand sides, stored either way. The file must have `rows` rows and at least one column. */
-sp_status sp_read_dense(const char *path, sp_read_options options, sp_idx rows, sp_dense *out,
-                        sp_error *error);
+/* Right-hand sides, which are dense only if the file gives every entry in order. It must have `rows` rows and
+ * at least one column. */
+sp_status sp_read_rhs(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error);
 
 /* Whether there is a file NAME_b beside the matrix's. Of several, such as A_b.mtx and A_b.mtx.gz, it finds
  * the first in the order of their bytes. */
 bool sp_find_rhs_beside(const char *matrix, char found[PATH_MAX]);
 
-/* As sp_read_dense, from that file. */
-sp_status sp_read_rhs_beside(const char *matrix, sp_read_options options, sp_idx rows, sp_dense *out,
+/* As sp_read_rhs, from that file. */
+sp_status sp_read_rhs_beside(const char *matrix, sp_read_options options, sp_idx rows, sp_rhs *out,
                              sp_error *error);
 
 /* A, and the right-hand sides that come with it: in its own file, or as NAME_b in its archive or folder. They
  * must have a row for each of A's, or if `transposed` for each column. *a is set even if only they fail. */
-sp_status sp_read_bundle(const char *path, sp_read_options options, bool transposed, sp_matrix *a,
-                         sp_dense *b, sp_error *error);
+sp_status sp_read_bundle(const char *path, sp_read_options options, bool transposed, sp_matrix *a, sp_rhs *b,
+                         sp_error *error);

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/alloc.h"
-#include "base/parallel.h"
 #include "sparse/symmetry.h"
 
 enum { LINES_PER_ENTRY = 16, SPARE_MATRIX_LINES = 1 << 20, SPARE_RIGHT_HAND_SIDES = 1 << 10 };
@@ -83,6 +82,7 @@ static sp_status refuse_clash(const sp_reader *in, sp_scanner at, sp_clash clash
 
 sp_status sp_reader_assemble(const sp_reader *in, int64_t first_record, int64_t per_record, sp_matrix *out)
 {
+    sp_text_evict(in->text); /* only a message needs it again */
     sp_status status = require(in, sp_assemble_bytes(&in->triplets));
     if (status != SP_OK)
         return status;
@@ -123,31 +123,9 @@ sp_status sp_reader_settle_diagonal(const sp_reader *in, sp_matrix *a, int64_t *
     return SP_INVALID_INPUT;
 }
 
-sp_dense sp_reader_take_dense(sp_reader *in)
+sp_rhs sp_reader_take_dense(sp_reader *in)
 {
     sp_dense taken = {in->triplets.rows, in->triplets.cols, in->triplets.field, in->triplets.value};
     in->triplets.value = NULL;
-    return taken;
-}
-
-static void scatter(const sp_matrix *a, const sp_dense *to)
-{
-    size_t size = sp_field_size(a->field);
-#pragma omp parallel for if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++)
-        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-            memcpy((char *)to->value + (i + (int64_t)a->index[k] * a->rows) * size,
-                   (char *)a->value + k * size, size);
-}
-
-sp_status sp_reader_densify(const sp_reader *in, sp_matrix *sparse, sp_dense *out)
-{
-    sp_status status =
-        require(in, (double)sparse->rows * sparse->cols * (double)sp_field_size(sparse->field));
-    if (status == SP_OK)
-        status = sp_dense_zeros(sparse->rows, sparse->cols, sparse->field, out);
-    if (status == SP_OK)
-        scatter(sparse, out);
-    sp_matrix_free(sparse);
-    return status;
+    return sp_rhs_of_dense(taken);
 }

@@ -4,6 +4,7 @@
 #include "io/lines.h"
 #include "io/text.h"
 #include "sparse/assemble.h"
+#include "sparse/rhs.h"
 
 enum { SP_ANY_ROWS = -1 };
 
@@ -37,7 +38,4 @@ sp_status sp_reader_assemble(const sp_reader *in, int64_t first_record, int64_t 
 sp_status sp_reader_settle_diagonal(const sp_reader *in, sp_matrix *a, int64_t *triplet);
 
 /* Hands over values that were allocated without positions. */
-sp_dense sp_reader_take_dense(sp_reader *in);
-
-/* Turns right-hand sides that were read as a matrix into dense ones, and frees the matrix. */
-sp_status sp_reader_densify(const sp_reader *in, sp_matrix *sparse, sp_dense *out);
+sp_rhs sp_reader_take_dense(sp_reader *in);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -176,6 +177,12 @@ sp_status sp_text_map(const char *path, int64_t memory_limit, sp_mappings *mappi
     if (fd >= 0)
         close(fd);
     return status;
+}
+
+void sp_text_evict(const sp_text *text)
+{
+    if (text->mapping)
+        madvise((void *)text->bytes, text->size, MADV_DONTNEED);
 }
 
 void sp_text_free(sp_text *text)

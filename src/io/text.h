@@ -33,6 +33,9 @@ sp_status sp_text_map(const char *path, int64_t memory_limit, sp_mappings *mappi
  * under its mapping, in which case neither the result nor the complaint means anything. */
 sp_status sp_text_confirm(const sp_text *text, sp_status status, sp_error *error);
 
+/* Takes the pages of a mapped text out of the process's memory. They come back if they are read again. */
+void sp_text_evict(const sp_text *text);
+
 void sp_text_free(sp_text *text);
 
 /* As sp_memory_require, for a step in reading the text. Small amounts pass unchecked. */

@@ -66,7 +66,8 @@ static sp_status start_instance(cluster_engine *engine, const sp_plan *plan, boo
                                .is_ordered = !engine->facts->mumps_ordered,
                                .threshold = plan->system.threshold,
                                .scratch = engine->scratch,
-                               .memory_limit = engine->memory_limit};
+                               .memory_limit = engine->memory_limit,
+                               .solve_bytes = engine->calls.solve_bytes};
     status = list_entries(plan, kind != SP_LU, real_form, &problem.entries);
     return status ? status : cluster_mumps_analyse(problem, &engine->mumps, &engine->figures, error);
 }
@@ -146,11 +147,12 @@ static sp_status invert(sp_engine *base, bool adjoint, const sp_dense *x, sp_err
 
 cluster_engine cluster_engine_open(const cli_options *options, const char *scratch, cli_cluster *facts)
 {
-    return (cluster_engine){.calls = {arrange, analyse, factor, invert},
-                            .asked = options->methods.value[0],
-                            .scratch = scratch,
-                            .memory_limit = options->memory,
-                            .facts = facts};
+    return (cluster_engine){
+        .calls = {.arrange = arrange, .analyse = analyse, .factor = factor, .invert = invert},
+        .asked = options->methods.value[0],
+        .scratch = scratch,
+        .memory_limit = options->memory,
+        .facts = facts};
 }
 
 void cluster_engine_close(cluster_engine *engine)

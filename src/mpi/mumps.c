@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "mpi/ranks.h"
 #include "mpi/room.h"
-#include "solver/plan.h"
 
 _Static_assert(sizeof(MUMPS_INT) == sizeof(sp_idx), "MUMPS must be built with 32-bit indices");
 _Static_assert(sizeof(DMUMPS_STRUC_C) == sizeof(ZMUMPS_STRUC_C), "only the values' pointers may differ");
@@ -96,8 +95,7 @@ static sp_status require_memory(const cluster_mumps *mumps, cluster_figures *fig
     const cluster_problem *problem = &mumps->problem;
     const DMUMPS_STRUC_C *id = &mumps->id;
     double slack = (100.0 + id->ICNTL(14)) / (100.0 + mumps->analysed_slack);
-    double own = 1e6 * (problem->scratch ? id->INFO(17) : id->INFO(15)) * slack +
-                 SP_SOLVE_VECTORS * (double)sp_field_size(problem->entries.field) * problem->entries.rows;
+    double own = 1e6 * (problem->scratch ? id->INFO(17) : id->INFO(15)) * slack + problem->solve_bytes;
     figures->bytes_needed =
         (int64_t)cluster_max(SP_MAX(own + (double)sp_memory_resident(), (double)sp_memory_peak()));
     const char *advice = problem->scratch ? "use more machines" : "use more machines, or -scratch";

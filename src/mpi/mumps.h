@@ -15,6 +15,7 @@ typedef struct {
     double threshold;    /* for pivoting */
     const char *scratch; /* a folder for the factors, or NULL to keep them in memory */
     int64_t memory_limit;
+    double solve_bytes; /* that each rank needs beside MUMPS */
 } cluster_problem;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "dense/blas.h"
 #include "solver/engine.h"
+#include "solver/footprint.h"
 #include "solver/predict.h"
 #include "solver/state.h"
 
@@ -98,33 +99,28 @@ static sp_status choose_backend(sp_solver *solver, sp_error *error)
     return status;
 }
 
-/* A matrix that is not square is refined through an augmented one. */
-static double solve_bytes(const sp_matrix *a)
+sp_status sp_predict_memory(sp_solver *solver, double needed, double reserved, const char *what,
+                            sp_error *error)
 {
-    double size = (double)sp_field_size(a->field);
-    if (a->rows == a->cols)
-        return SP_SOLVE_VECTORS * size * a->rows;
-    double order = (double)a->rows + a->cols;
-    return (SP_SOLVE_VECTORS + 2) * size * order +
-           (2 * (double)sp_matrix_nnz(a) + order) * (size + sizeof(sp_idx));
+    sp_memory_trim();
+    solver->report.host_bytes_needed = (int64_t)fmin(needed + (double)sp_memory_resident(), 0x1p62);
+    return sp_memory_require(needed, reserved, solver->options.memory_limit, what, error);
 }
 
 /* Whether the steps still to come fit in host memory. */
 static sp_status require_host_memory(sp_solver *solver, sp_error *error)
 {
     const sp_plan *plan = &solver->plan;
-    double needed = sp_plan_completion_bytes(plan) + solve_bytes(plan->a);
     bool on_host = solver->report.backend == SP_BACKEND_CPU && plan->recipe.method != SP_METHOD_TRI;
     sp_prediction prediction = {0};
     if ((on_host || plan->system.kind == SP_QR) && sp_factors_predict(&plan->system, &prediction) != SP_OK)
         return SP_NOMEM;
     if (prediction.reflection_flops > 0)
         solver->report.flops = prediction.reflection_flops;
-    needed += on_host ? prediction.bytes : 0;
+    double pool = on_host ? prediction.bytes : 0;
+    double needed = sp_plan_completion_bytes(plan) + pool + sp_solve_footprint(solver, pool);
     double reserved = on_host ? sp_blas_reserve() : 0;
-    solver->report.host_bytes_needed = (int64_t)fmin(needed + (double)sp_memory_resident(), 0x1p62);
-    sp_status status =
-        sp_memory_require(needed, reserved, solver->options.memory_limit, "the factorization", error);
+    sp_status status = sp_predict_memory(solver, needed, reserved, "the factorization", error);
     if (status && on_host && plan->system.kind != SP_QR)
         sp_elaborate(error, "spsolve-mpi can spread the factors over several machines, or keep them on disk");
     return status;
@@ -150,11 +146,21 @@ static sp_status upload(sp_solver *solver, sp_error *error)
     sp_status status = sp_plan_upload(plan, solver->options.gpu, &cause);
     if (status && solver->options.backend == SP_BACKEND_AUTO)
         return sp_hand_over(solver, cause.message[0] ? cause.message : "out of memory", error);
-    if (status)
+    if (status) {
         *error = cause;
-    else
-        solver->report.device_bytes_needed = sp_plan_device_bytes(plan);
-    return status;
+        return status;
+    }
+    solver->report.device_bytes_needed = sp_plan_device_bytes(plan);
+    return plan->device_system ? SP_OK : require_host_memory(solver, error); /* the host will refine */
+}
+
+/* Completing a plan frees what the analysis has held, and tells the size of QR's reflections. So only a plan
+ * that is far too large is judged before that. */
+static bool is_hopeless(const sp_solver *solver)
+{
+    const sp_plan *plan = &solver->plan;
+    double least = fmax(sp_plan_completion_bytes(plan), (double)plan->system.tree.factor_nnz * sizeof(float));
+    return least > (double)sp_memory_available(solver->options.memory_limit);
 }
 
 sp_status sp_place_plan(sp_solver *solver, sp_error *error)
@@ -165,12 +171,11 @@ sp_status sp_place_plan(sp_solver *solver, sp_error *error)
     sp_status status = choose_backend(solver, error);
     sp_choose_precision(solver);
     bool on_gpu = solver->report.backend == SP_BACKEND_GPU;
-    if (!status)
+    if (!status && is_hopeless(solver))
         status = require_host_memory(solver, error);
     if (!status)
         status = sp_plan_complete(&solver->plan);
-    /* The size of QR's reflections is known only now. */
-    if (!status && solver->plan.system.kind == SP_QR)
+    if (!status)
         status = require_host_memory(solver, error);
     if (status || (!on_gpu && solver->plan.recipe.method == SP_METHOD_TRI))
         return status;
@@ -180,8 +185,10 @@ sp_status sp_place_plan(sp_solver *solver, sp_error *error)
 sp_status sp_place_again(sp_solver *solver, sp_error *error)
 {
     sp_engine *engine = solver->options.engine;
-    if (engine)
+    if (engine) {
+        engine->solve_bytes = sp_solve_footprint(solver, 0);
         return engine->analyse(engine, &solver->plan, &solver->report, error);
+    }
     return solver->report.backend == SP_BACKEND_GPU ? upload(solver, error)
                                                     : require_host_memory(solver, error);
 }

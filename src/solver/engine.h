@@ -15,4 +15,6 @@ struct sp_engine {
 
     /* Overwrites X with E^-1 X or E^-H X. */
     sp_status (*invert)(sp_engine *engine, bool adjoint, const sp_dense *x, sp_error *error);
+
+    double solve_bytes; /* that the solver will take beside the engine; it sets them before `analyse` */
 };

@@ -17,7 +17,7 @@ typedef struct {
     sp_column column;
     scalar *passed; /* in the space's order; it is the column's r if that order is A's */
     double tolerance;
-    sp_idx index, columns;
+    int64_t index, columns;
     sp_history *history;
     sp_run run;
     sp_ending ending; /* of the last round */
@@ -93,7 +93,8 @@ static void watch(void *watcher, int iteration, double norm)
     double residual = sp_worse(work->reached) * norm;
     sp_history_add(work->history, iteration, residual);
     double share = fmax(log(residual) / log(work->tolerance), (double)iteration / most_iterations(solver));
-    sp_progress_reach(solver->options.progress, (work->index + fmin(share, 1)) / work->columns);
+    sp_progress_reach(solver->options.progress,
+                      ((double)work->index + fmin(share, 1)) / (double)work->columns);
 }
 
 /* Measures the method's own residual as the true one will be. Overwrites r, which the method has by now. */
@@ -236,34 +237,57 @@ static sp_status solve_column(attempt *work, sp_error *error)
     return SP_OK;
 }
 
-sp_status TYPED(sp_iterate)(sp_solver *solver, const sp_dense *b, const sp_dense *x, sp_error *error)
+static bool goes_on(const sp_solver *solver, const attempt *first_failure)
+{
+    return solver->options.force || !first_failure->failed;
+}
+
+static sp_status solve_block(sp_solver *solver, const sp_blocks *blocks, scalar *scratch,
+                             attempt *first_failure, sp_error *error)
 {
     double tolerance = solver->options.krylov.tolerance;
-    int64_t second = solver->iteration.order ? b->rows : 0;
-    scalar *scratch = sp_alloc(second + b->rows, sizeof *scratch);
-    sp_status status = scratch ? SP_OK : SP_NOMEM;
-    solver->report.iterations = SP_MAX(solver->report.iterations, 0);
-    attempt first_failure = {0};
-    for (sp_idx c = 0; !status && c < b->cols && (solver->options.force || !first_failure.failed); c++) {
+    sp_status status = SP_OK;
+    for (sp_idx c = 0; !status && c < blocks->b.cols && goes_on(solver, first_failure); c++) {
         sp_history history = {0};
         attempt work = {.solver = solver,
-                        .column = {solver, column_at(b, c), column_at(x, c), .r = scratch},
-                        .passed = scratch + second,
+                        .column = {solver, column_at(&blocks->b, c), column_at(&blocks->x, c), .r = scratch},
+                        .passed = scratch + (solver->iteration.order ? blocks->b.rows : 0),
                         .tolerance = tolerance > 0 ? tolerance : DEFAULT_TOLERANCE,
-                        .index = c,
-                        .columns = b->cols,
+                        .index = blocks->first + c,
+                        .columns = blocks->total,
                         .history = &history};
         status = solve_column(&work, error);
         if (work.failed || history.count == 0) /* a failed recurrence may end far below the true residual */
             sp_history_add(&history, work.run.iterations, sp_worse(work.reached));
-        bool is_first_failure = work.failed && !first_failure.failed;
+        bool is_first_failure = work.failed && !first_failure->failed;
         if (is_first_failure)
-            first_failure = work;
-        if (c == 0 || is_first_failure)
+            *first_failure = work;
+        if (work.index == 0 || is_first_failure)
             solver->iteration.history = history;
     }
+    return status;
+}
+
+sp_status TYPED(sp_iterate)(sp_solver *solver, sp_blocks *blocks, sp_error *error)
+{
+    scalar *scratch = sp_alloc((solver->iteration.order ? 2 : 1) * (int64_t)solver->a->rows, sizeof *scratch);
+    sp_status status = scratch ? SP_OK : SP_NOMEM;
+    solver->report.iterations = SP_MAX(solver->report.iterations, 0);
+    attempt first_failure = {0};
+    int64_t failed_block = 0;
+    for (int64_t first = 0; !status && first < blocks->total && goes_on(solver, &first_failure);
+         first += blocks->b.cols) {
+        failed_block = first_failure.failed ? failed_block : first;
+        status = sp_blocks_load(blocks, first, SP_BLOCK_COLUMNS, error);
+        if (!status)
+            status = solve_block(solver, blocks, scratch, &first_failure, error);
+        if (!status && goes_on(solver, &first_failure))
+            status = sp_blocks_deliver(blocks, error);
+    }
     sp_free(scratch);
-    solver->report.has_x = !status && (solver->options.force || !first_failure.failed);
-    /* Last, as the search for the cause gives up the space. */
+    /* The cause is sought last, as that gives up the space. It needs the failure's b back in its place. */
+    if (!status && first_failure.failed)
+        status = sp_blocks_load(blocks, failed_block, SP_BLOCK_COLUMNS, error);
+    solver->report.has_x = !status && goes_on(solver, &first_failure);
     return status || !first_failure.failed ? status : explain(&first_failure, error);
 }

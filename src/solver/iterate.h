@@ -1,7 +1,7 @@
 /* The solver's steps for the Krylov methods. Private to this folder. */
 #pragma once
+#include "solver/blocks.h"
 #include "solver/krylov_scale.h"
-#include "solver/solver.h"
 
 /* The methods work on a system of their own: A reordered, equilibrated by the factors in `rows` if it is
  * uneven, and multiplied by `scale`. */
@@ -26,9 +26,9 @@ void sp_iteration_drop_space(sp_iteration *iteration);
 sp_status sp_iteration_analyse(sp_solver *solver, sp_error *error);
 sp_status sp_iteration_factor(sp_solver *solver, sp_error *error);
 
-/* B and X are in A's field, and X holds the first guess. Under `force` every column gets its turn though one
+/* X begins as the first guess. Under `force` every column gets its turn though one
  * has failed, and the report's `has_x` tells whether X holds their last iterates. */
-SP_TYPED(sp_status, sp_iterate, sp_solver *solver, const sp_dense *b, const sp_dense *x, sp_error *error);
+SP_TYPED(sp_status, sp_iterate, sp_solver *solver, sp_blocks *blocks, sp_error *error);
 
 /* What the above are made of. */
 

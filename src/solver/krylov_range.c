@@ -122,8 +122,8 @@ static finding find_null_vector(sp_solver *adjoint, const double *weight, int bu
         adjoint->options.krylov.most_iterations = budget;
         adjoint->report.iterations = 0;
         memset(w, 0, (size_t)n * sizeof *w);
-        status = TYPED(sp_iterate)(adjoint, &(sp_dense){n, 1, SCALAR_FIELD, c},
-                                   &(sp_dense){n, 1, SCALAR_FIELD, w}, &(sp_error){0});
+        sp_blocks one = {.b = {n, 1, SCALAR_FIELD, c}, .x = {n, 1, SCALAR_FIELD, w}, .total = 1};
+        status = TYPED(sp_iterate)(adjoint, &one, &(sp_error){0});
         budget -= adjoint->report.iterations;
         for (sp_idx i = 0; i < n; i++)
             y[i] += w[i];

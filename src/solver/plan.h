@@ -12,7 +12,6 @@
 #include "solver/solver.h"
 
 enum { SP_ROWS, SP_COLS };
-enum { SP_SOLVE_VECTORS = 10 }; /* as long as x, that one right-hand side takes on the host */
 
 typedef struct {
     sp_method method; /* never AUTO */

@@ -1,5 +1,4 @@
 /* A Krylov method's set-up: where it will run, and a preconditioner whose pivots are sound. */
-#include "base/memory.h"
 #include "iterative/host_space.h"
 #include "iterative/krylov.h"
 #include "iterative/triangles.h"
@@ -7,7 +6,7 @@
 #include "solver/krylov_failure.h"
 #include "solver/state.h"
 
-enum { DEFAULT_RESTART = 30, HOST_VECTORS = 4 };
+enum { DEFAULT_RESTART = 30 };
 
 /* The GPU pays from this many entries in A, and in each level of an exact triangular solve. */
 enum { WORTH_A_GPU = 300000, WORTH_A_LEVEL = 2000 };
@@ -76,12 +75,13 @@ static sp_status create_space(sp_solver *solver, sp_error *error)
         }
     }
     double restart = iteration->restart;
-    double needed = HOST_VECTORS * (double)sp_field_size(a->field) * a->rows +
+    double scratch =
+        (iteration->order ? 2 : 1) * (double)sp_field_size(a->field) * a->rows; /* sp_iterate's */
+    double needed = (solver->is_solving ? 0 : sp_blocks_bytes(solver, solver->options.expected) + scratch) +
                     restart * restart * sizeof(double) +
                     (iteration->space ? 0 : sp_host_space_bytes(&request));
-    report->host_bytes_needed = (int64_t)fmin(needed + (double)sp_memory_resident(), 0x1p62);
     report->device_bytes_needed = iteration->space ? iteration->space->bytes : 0;
-    sp_status status = sp_memory_require(needed, 0, solver->options.memory_limit, "the iteration", error);
+    sp_status status = sp_predict_memory(solver, needed, 0, "the iteration", error);
     if (!status && !iteration->space)
         status = SP_FOR_TYPE(a->field, iteration->single, sp_host_space_create)(&request, &iteration->space);
     report->format = status ? SP_FORMAT_AUTO : iteration->space->format;

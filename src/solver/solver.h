@@ -61,6 +61,14 @@ typedef struct {
 
 typedef struct sp_engine sp_engine;
 
+enum { SP_BLOCK_COLUMNS = 32 }; /* a wider block of right-hand sides is solved no faster */
+
+typedef struct {
+    sp_idx cols;
+    sp_field field;
+    sp_idx block; /* the most columns that sp_solver_solve_blocks holds at once; 0 for sp_solver_solve */
+} sp_rhs_shape;
+
 enum { SP_ANY_DIGITS = -1, SP_USUAL_DIGITS = 6, SP_MOST_DIGITS = 15 };
 
 /* How many digits a relative error leaves right. */
@@ -76,8 +84,9 @@ typedef struct {
     sp_operation operation; /* solve with A, A^T or A^H */
     sp_backend backend;
     sp_precision precision;
-    sp_gpu *gpu;          /* from sp_gpu_start, perhaps still starting; NULL with SP_BACKEND_CPU */
-    int64_t memory_limit; /* bytes of host memory for the whole process; 0 for what is available */
+    sp_gpu *gpu;           /* from sp_gpu_start, perhaps still starting; NULL with SP_BACKEND_CPU */
+    int64_t memory_limit;  /* bytes of host memory for the whole process; 0 for what is available */
+    sp_rhs_shape expected; /* the B that the predicted memory allows for; zeroed, one real column */
     int digits; /* of x that a direct method must get right; SP_ANY_DIGITS asks for a backward error alone */
     bool force; /* hand over the best X of a solve that fails */
     bool estimate_cond;
@@ -96,7 +105,8 @@ typedef struct {
     char fallback[256];     /* why work meant for the GPU went to the CPU, or empty */
     int64_t factor_nnz;     /* without the padding of merged fronts; -1 before the analysis */
     double flops;
-    int64_t host_bytes_needed, device_bytes_needed; /* predicted by the analysis; device: 0 on the CPU */
+    int64_t host_bytes_needed,
+        device_bytes_needed; /* predicted peaks from the analysis on; device: 0 on the CPU */
     int64_t peak_device_bytes;
 
     sp_idx rank;       /* QR only, else -1 */
@@ -143,6 +153,21 @@ sp_status sp_solver_factor(sp_solver *solver, sp_error *error);
  * so too if the report has_x; otherwise *x is untouched. Singularity that the pivots did not reveal is
  * reported here. */
 sp_status sp_solver_solve(sp_solver *solver, const sp_dense *b, sp_dense *x, sp_error *error);
+
+/* Where a solve gets B and puts X, a block of columns at a time, in the field of X. The blocks of X come in
+ * order, but none is final before the solve returns: a stronger attempt begins again at column 0. Under
+ * `force` it may do so in the other draft, in case it does worse. A call that fails ends the solve. */
+typedef struct sp_columns sp_columns;
+struct sp_columns {
+    sp_rhs_shape shape; /* with at least one column in all, and in a block */
+    sp_status (*get)(sp_columns *columns, sp_idx first, const sp_dense *b, sp_error *error);
+    sp_status (*put)(sp_columns *columns, sp_idx first, const sp_dense *x, sp_error *error);
+    int draft; /* 0 or 1: the copy of X that is being put, and in the end the one that holds */
+};
+
+/* As sp_solver_solve, in memory that does not grow with the number of columns. What was put is X only if the
+ * report has_x. The report's times leave out the putting. */
+sp_status sp_solver_solve_blocks(sp_solver *solver, sp_columns *columns, sp_error *error);
 
 const sp_report *sp_solver_report(const sp_solver *solver);
 

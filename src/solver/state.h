@@ -39,6 +39,7 @@ struct sp_solver {
     sp_doubt fit_doubt;          /* x without some rows has the digits asked for, but a fit may have more */
     sp_findings findings;
 
+    bool is_solving; /* so B and X have their memory */
     sp_report report;
     double mark; /* when the time that is not yet in the report began */
 };
@@ -63,6 +64,10 @@ static inline void sp_choose_precision(sp_solver *solver)
         report->precision = SP_DOUBLE;
     solver->plan.system.single = report->precision != SP_DOUBLE;
 }
+
+/* Reports what the process will hold with `needed` more bytes, and fails as sp_memory_require does. */
+sp_status sp_predict_memory(sp_solver *solver, double needed, double reserved, const char *what,
+                            sp_error *error);
 
 /* Chooses the back end for a new plan, makes sure that it fits there, and completes it. */
 sp_status sp_place_plan(sp_solver *solver, sp_error *error);

@@ -89,6 +89,12 @@ sp_status sp_matrix_transpose(const sp_matrix *a, bool conjugate, sp_matrix *out
     return SP_OK;
 }
 
+double sp_transpose_bytes(const sp_matrix *a)
+{
+    sp_triplets swapped = {.rows = a->cols, .field = a->field, .count = sp_matrix_nnz(a)};
+    return (double)swapped.count * sizeof(sp_idx) + sp_assemble_bytes(&swapped);
+}
+
 int64_t sp_matrix_find(const sp_matrix *a, sp_idx row, sp_idx col)
 {
     int64_t at = a->start[row], count = a->start[row + 1] - at;

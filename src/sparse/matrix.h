@@ -32,12 +32,18 @@ static inline int64_t sp_matrix_nnz(const sp_matrix *a)
     return a->start[a->rows];
 }
 
+static inline size_t sp_dense_bytes(const sp_dense *x)
+{
+    return sp_field_size(x->field) * (size_t)x->rows * (size_t)x->cols;
+}
+
 /* Room for nnz entries; nothing is initialised but start[0]. */
 sp_status sp_matrix_alloc(sp_idx rows, sp_idx cols, int64_t nnz, sp_field field, sp_matrix *out);
 void sp_matrix_free(sp_matrix *a);
 
 /* A^T, or A^H if conjugate. A pattern gives a pattern. */
 sp_status sp_matrix_transpose(const sp_matrix *a, bool conjugate, sp_matrix *out);
+double sp_transpose_bytes(const sp_matrix *a); /* the most that this takes */
 
 /* The row of each entry, to release with sp_free; NULL when out of memory. */
 sp_idx *sp_matrix_expand_rows(const sp_matrix *a);

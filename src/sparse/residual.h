@@ -10,6 +10,9 @@ typedef struct {
 /* |r| / (|A| |x| + |b|), without overflow on the way; 0 when r is 0. */
 double sp_norms_ratio(sp_norms norms);
 
+/* Of an earlier and a later column's, those to report: the first with a NaN, or with the larger ratio. */
+sp_norms sp_norms_worse(sp_norms earlier, sp_norms later);
+
 /* Evaluates the norms on CPU threads, and serves a team. X and B have the same field; it may be complex when
  * A is real. */
 sp_norms sp_residual_norms(const sp_matrix *a, const sp_dense *x, const sp_dense *b);

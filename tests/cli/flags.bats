@@ -47,7 +47,7 @@ load common
 }
 
 @test "flags that cannot all be obeyed are refused" {
-    for flags in '-transpose -adjoint' '-info -analyse' '-info -out=x' '-analyse -cond' '-analyse -rhs=b' \
+    for flags in '-transpose -adjoint' '-info -analyse' '-info -out=x' '-info -cond' '-info -rhs=b' \
         '-R=tri -P=metis' '-backend=cpu -device=0' '- -rhs=-' '-out=- -save=-' '-out=x -save=x' \
         '-json -csv' 'a.mtx b.mtx -out=x' '-R=lu,qr -save=-' 'a.mtx b.mtx -rhs=-' '-R=lu,qr -M=ilu' \
         '-info -force' '-analyse -digits=6' '-R=cg -digits=0'; do

@@ -77,11 +77,11 @@ static void check_round_trip(const sp_matrix *a)
 static void check_bundle(const sp_matrix *a, sp_read_options options)
 {
     sp_matrix again = {0};
-    sp_dense b = {0};
+    sp_rhs b = {0};
     sp_error error = {0};
     sp_status status = sp_read_bundle(path, options, false, &again, &b, &error);
     REQUIRE(status == SP_OK ? b.rows == a->rows && again.cols == a->cols : error.message[0]);
-    sp_dense_free(&b);
+    sp_rhs_free(&b);
     sp_matrix_free(&again);
 }
 
@@ -94,19 +94,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     sp_read_options options = {
         .zero_based = size % 8 == 0, .memory_limit = MEMORY_LIMIT, .mappings = size % 2 ? &mappings : NULL};
     sp_matrix a = {0};
-    sp_dense b = {0};
+    sp_rhs b = {0};
     sp_error error = {0};
     sp_status status = sp_read_matrix(path, options, &a, &error);
     REQUIRE(status == SP_OK || error.message[0]);
 
-    if (sp_read_dense(path, options, status == SP_OK ? a.rows : 3, &b, &error) == SP_OK)
+    if (sp_read_rhs(path, options, status == SP_OK ? a.rows : 3, &b, &error) == SP_OK)
         REQUIRE(status == SP_OK && b.cols == a.cols && b.field == a.field);
     if (status == SP_OK) {
         check_bundle(&a, options);
         check_invariants(&a);
         check_round_trip(&a);
     }
-    sp_dense_free(&b);
+    sp_rhs_free(&b);
     sp_matrix_free(&a);
     return 0;
 }

@@ -217,9 +217,12 @@ solves_or_exits_5() {
     ends 5 -json -memory=30M -P=none "$SAMPLES/lap3D_7pt_n20.mtx"
     says 'needs [0-9.]+ MiB.*-scratch'
     record '.factor_nnz > 3e6'
-    { matrix 'array real general' '8000 2000' && seq 16000000 | cut -c1; } >b.mtx
-    ends 5 -memory=230M -rhs=b.mtx "$SAMPLES/lap3D_7pt_n20.mtx"
-    says 'the solution needs 122[0-9.]* MiB'
+    local alone=$output
+    matrix 'coordinate real general' '8000 1000 1' '1 1 1' >b.mtx
+    ends 5 -json -analyse -memory=30M -P=none -rhs=b.mtx "$SAMPLES/lap3D_7pt_n20.mtx"
+    # Blocks of b and x count, but not all 128 MB of them.
+    # shellcheck disable=SC2016 # the variable is jq's
+    record --argjson alone "$alone" '.host_bytes_needed - $alone.host_bytes_needed | . > 3e6 and . < 20e6'
     exits 5 -memory=30M -P=none "$SAMPLES/lap3D_7pt_n20.mtx"
     says spsolve-mpi
 }

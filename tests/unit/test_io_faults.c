@@ -75,13 +75,15 @@ static sp_status read_sides_from_a_pipe(void)
 {
     FILE *pipe = popen("cat a.mtx", "r");
     assert_int_equal(dup2(fileno(pipe), STDIN_FILENO), STDIN_FILENO);
-    sp_dense b = {0};
+    sp_rhs b = {0};
     sp_error error = {0};
-    sp_status status = sp_read_dense("-", (sp_read_options){0}, 2, &b, &error);
+    sp_status status = sp_read_rhs("-", (sp_read_options){0}, 2, &b, &error);
     pclose(pipe);
     if (status == SP_OK)
-        status = save("saved.mtx", NULL, &b);
-    sp_dense_free(&b);
+        status = sp_rhs_densify(&b);
+    if (status == SP_OK)
+        status = save("saved.mtx", NULL, &b.dense);
+    sp_rhs_free(&b);
     return status;
 }
 

@@ -104,15 +104,17 @@ static void reads_right_hand_sides_in_either_storage(void **state)
     };
     for (size_t k = 0; k < SP_COUNT(texts); k++) {
         sp_matrix a = {0};
-        sp_dense b = {0};
+        sp_rhs b = {0};
         sp_error error = {0};
         assert_int_equal(
             sp_read_bundle(put_text("a.rua", texts[k]), (sp_read_options){0}, false, &a, &b, &error), SP_OK);
         const double wanted[] = {5, 0, k == 1 ? 0 : -6, 7};
         assert_int_equal(b.cols, 2);
-        assert_memory_equal(b.value, wanted, sizeof wanted);
+        assert_int_equal(b.sparse.start != NULL, k == 1);
+        assert_int_equal(sp_rhs_densify(&b), SP_OK);
+        assert_memory_equal(b.dense.value, wanted, sizeof wanted);
         sp_matrix_free(&a);
-        sp_dense_free(&b);
+        sp_rhs_free(&b);
     }
 }
 

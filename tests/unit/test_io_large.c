@@ -79,18 +79,19 @@ static void arrays_round_trip_to_the_same_bits(void **state)
 {
     (void)state;
     for (sp_field field = SP_REAL; field <= SP_COMPLEX; field++) {
-        sp_dense x = {0}, back = {0};
+        sp_dense x = {0};
+        sp_rhs back = {0};
         sp_error error = {0};
         assert_int_equal(sp_dense_zeros(ENTRIES / 3, 3, field, &x), SP_OK);
         size_t bytes = ENTRIES * sp_field_size(field);
         for (size_t k = 0; k < bytes / sizeof(double); k++)
             ((double *)x.value)[k] = k % 5 ? random_bits(k) : ldexp((double)k, (int)(k % 70));
         assert_int_equal(save("x.mtx", NULL, &x), SP_OK);
-        assert_int_equal(sp_read_dense("x.mtx", (sp_read_options){0}, x.rows, &back, &error), SP_OK);
+        assert_int_equal(sp_read_rhs("x.mtx", (sp_read_options){0}, x.rows, &back, &error), SP_OK);
         assert_int_equal(back.cols, x.cols);
-        assert_memory_equal(back.value, x.value, bytes);
+        assert_memory_equal(back.dense.value, x.value, bytes);
         sp_dense_free(&x);
-        sp_dense_free(&back);
+        sp_rhs_free(&back);
     }
 }
 

@@ -133,15 +133,15 @@ static void reads_every_form_as_right_hand_sides(void **state)
 {
     (void)state;
     for (const reading *r = READINGS; r < READINGS + SP_COUNT(READINGS); r++) {
-        sp_dense b = {0};
+        sp_rhs b = {0};
         sp_error error = {0};
-        sp_status status =
-            sp_read_dense(put_text("b.mtx", r->text), (sp_read_options){0}, r->rows, &b, &error);
+        sp_status status = sp_read_rhs(put_text("b.mtx", r->text), (sp_read_options){0}, r->rows, &b, &error);
         assert_int_equal(status, r->cols ? SP_OK : SP_INVALID_INPUT);
         assert_int_equal(b.cols, r->cols);
+        assert_int_equal(sp_rhs_densify(&b), SP_OK);
         for (int k = 0; k < b.rows * b.cols * (b.field == SP_COMPLEX ? 2 : 1); k++)
-            assert_true(((double *)b.value)[k] == r->dense[k]);
-        sp_dense_free(&b);
+            assert_true(((double *)b.dense.value)[k] == r->dense[k]);
+        sp_rhs_free(&b);
     }
 }
 
@@ -241,10 +241,10 @@ static void counts_from_zero_on_request(void **state)
 
 static sp_status read_sides(const char *text, sp_idx rows, int64_t memory_limit, sp_error *error)
 {
-    sp_dense b = {0};
+    sp_rhs b = {0};
     sp_read_options options = {.memory_limit = memory_limit};
-    sp_status status = sp_read_dense(put_text("b.mtx", text), options, rows, &b, error);
-    sp_dense_free(&b);
+    sp_status status = sp_read_rhs(put_text("b.mtx", text), options, rows, &b, error);
+    sp_rhs_free(&b);
     return status;
 }
 
@@ -256,7 +256,8 @@ static void bounds_sparse_right_hand_sides(void **state)
     assert_int_equal(read_sides(GENERAL "2000000000 1 1\n1 1 1\n", 5, 0, &error), SP_INVALID_INPUT);
     assert_says(&error, "b.mtx:2: the right-hand side is 2000000000 x 1, but the system has 5 rows");
     assert_int_equal(read_sides(GENERAL "5 2000000000 1\n1 1 1\n", 5, 0, &error), SP_TOO_LARGE);
-    assert_int_equal(read_sides(GENERAL "2000000 1000 1\n1 1 1\n", 2000000, 1 << 30, &error), SP_NOMEM);
+    assert_int_equal(read_sides(GENERAL "2000000 1000 1\n1 1 1\n", 2000000, 1 << 30, &error), SP_OK);
+    assert_int_equal(read_sides(GENERAL "2000000000 1 1\n1 1 1\n", 2000000000, 1 << 30, &error), SP_NOMEM);
     assert_says(&error, "reading b.mtx needs 14.9 GiB");
 }
 

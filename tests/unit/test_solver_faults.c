@@ -131,6 +131,16 @@ static void every_krylov_method_and_preconditioner(void **state)
     assert_expectations_held();
 }
 
+static void in_blocks_of_one_column(void **state)
+{
+    (void)state;
+    const sp_method methods[] = {SP_METHOD_LU, SP_METHOD_QR, SP_METHOD_CG};
+    for (size_t k = 0; k < SP_COUNT(methods); k++)
+        try_grid((sp_idx[]){4, 3, 2}, (sp_options){.method = methods[k], .expected.block = 1}, SP_REAL,
+                 k % 2);
+    assert_expectations_held();
+}
+
 /* Large enough for a dissection to recurse. */
 static void every_ordering_of_a_larger_graph(void **state)
 {
@@ -215,6 +225,7 @@ int main(void)
         cmocka_unit_test(every_method_and_ordering),
         cmocka_unit_test(every_method_in_mixed_precision),
         cmocka_unit_test(every_krylov_method_and_preconditioner),
+        cmocka_unit_test(in_blocks_of_one_column),
         cmocka_unit_test(every_ordering_of_a_larger_graph),
         cmocka_unit_test(while_other_threads_work),
         cmocka_unit_test(matrices_that_take_a_detour),

@@ -9,6 +9,7 @@
 
 #include "cli/options.h"
 #include "io/mmio.h"
+#include "sparse/rhs.h"
 
 enum { FAILURES_SHOWN = 5 };
 
@@ -60,6 +61,42 @@ int seed_count(int usual)
     return usual * (int)SP_MAX(factor, 1);
 }
 
+typedef struct {
+    sp_columns columns;
+    sp_rhs b;
+    sp_dense x[2];
+} in_memory;
+
+static sp_status get_block(sp_columns *columns, sp_idx first, const sp_dense *b, sp_error *error)
+{
+    (void)error;
+    sp_rhs_expand(&((in_memory *)columns)->b, first, b);
+    return SP_OK;
+}
+
+static sp_status put_block(sp_columns *columns, sp_idx first, const sp_dense *x, sp_error *error)
+{
+    (void)error;
+    sp_dense *all = &((in_memory *)columns)->x[columns->draft];
+    if (!all->value && sp_dense_zeros(x->rows, columns->shape.cols, x->field, all) != SP_OK)
+        return SP_NOMEM;
+    memcpy((char *)all->value + sp_field_size(x->field) * x->rows * first, x->value, sp_dense_bytes(x));
+    return SP_OK;
+}
+
+static sp_status solve_in_blocks(sp_solver *solver, trial *t)
+{
+    sp_rhs_shape shape = {t->b->cols, t->b->field, t->options.expected.block};
+    in_memory all = {{shape, get_block, put_block, 0}, .b = sp_rhs_of_dense(*t->b)};
+    sp_status status = sp_solver_solve_blocks(solver, &all.columns, &t->error);
+    for (int draft = 0; draft < 2; draft++)
+        if (sp_solver_report(solver)->has_x && draft == all.columns.draft)
+            t->x = all.x[draft];
+        else
+            sp_dense_free(&all.x[draft]);
+    return status;
+}
+
 void run_trial(trial *t)
 {
     t->options.backend = gpu ? SP_BACKEND_GPU : SP_BACKEND_CPU;
@@ -71,7 +108,8 @@ void run_trial(trial *t)
     if (!t->status)
         t->status = sp_solver_factor(solver, &t->error);
     if (!t->status)
-        t->status = sp_solver_solve(solver, t->b, &t->x, &t->error);
+        t->status = t->options.expected.block ? solve_in_blocks(solver, t)
+                                              : sp_solver_solve(solver, t->b, &t->x, &t->error);
     if (solver)
         t->report = *sp_solver_report(solver);
     sp_solver_free(solver);
@@ -133,7 +171,7 @@ void assert_expectations_held(void)
 
 bool same_outcome(const trial *one, const trial *other)
 {
-    size_t bytes = sp_field_size(one->x.field) * one->x.rows * one->x.cols;
+    size_t bytes = sp_dense_bytes(&one->x);
     return one->status == other->status && (one->status || memcmp(one->x.value, other->x.value, bytes) == 0);
 }
 

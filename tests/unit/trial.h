@@ -31,7 +31,7 @@ typedef struct {
     sp_dense x;
 } trial;
 
-/* Analyses, factors and solves. The caller frees x. */
+/* Analyses, factors and solves: in blocks, if the options expect them. The caller frees x. */
 void run_trial(trial *t);
 
 /* Notes a failure unless `holds`, and returns it. Testing goes on, so that one run shows how wide a fault is.

@@ -1,0 +1,47 @@
+/* The terms come from functions that stand beside their allocations, or name the function that allocates. */
+#include "solver/footprint.h"
+
+#include "accuracy/pose.h"
+#include "solver/blocks.h"
+#include "solver/state.h"
+
+/* Before the upload, the GPU is taken to have room for refinement. */
+static bool refines_on_host(const sp_solver *solver)
+{
+    const sp_plan *plan = &solver->plan;
+    bool is_uploaded = plan->device_factors || plan->device_triangle;
+    return solver->report.backend == SP_BACKEND_CPU || (is_uploaded && !plan->device_system);
+}
+
+/* What stays from the factorization or the first solve on. */
+static double lasting_bytes(const sp_solver *solver, bool augments, sp_idx width)
+{
+    const sp_plan *plan = &solver->plan;
+    double size = (double)sp_field_size(plan->a->field);
+    double dense_rows = (double)plan->dense.count * plan->system.tree.n; /* sp_dense_rows_prepare */
+    /* The block in E's order, in sp_plan_apply or sp_plan_invert_augmented. */
+    double permuted = (double)(augments ? plan->system.tree.n : plan->count[SP_ROWS]) * width;
+    return (dense_rows + permuted) * size + (augments ? sp_augment_bytes(plan->a) : 0);
+}
+
+double sp_solve_footprint(const sp_solver *solver, double pool)
+{
+    const sp_plan *plan = &solver->plan;
+    const sp_matrix *a = plan->a;
+    sp_rhs_shape shape = solver->options.expected;
+    int64_t columns = sp_blocks_width(solver, shape);
+    sp_idx width = refines_on_host(solver) ? (sp_idx)SP_MIN(columns + 1, SP_REFINED_AT_ONCE) : 0;
+    bool augments = a->rows != a->cols;
+    int64_t order = augments ? (int64_t)a->rows + a->cols : a->rows;
+
+    double refinement = sp_refine_bytes(order, a->field, width, plan->system.single);
+    if (augments || solver->stands_in_for_qr)
+        refinement += sp_translation_bytes(order, a->field, columns);
+    /* The estimate follows refinement, in sp_solver_adjoint's A^H. */
+    double cond = solver->options.estimate_cond && !plan->adjoint.start ? sp_transpose_bytes(a) : 0;
+    double substitution = pool > 0 ? SP_FOR_TYPE(a->field, plan->system.single,
+                                                 sp_factors_solve_bytes)(&plan->system, width, pool)
+                                   : 0;
+    return (solver->is_solving ? 0 : sp_blocks_bytes(solver, shape)) +
+           lasting_bytes(solver, augments, width) + substitution + fmax(refinement, cond);
+}
