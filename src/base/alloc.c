@@ -47,3 +47,10 @@ void sp_free(void *block)
 {
     free(block);
 }
+
+void sp_discard(void *part, int64_t bytes)
+{
+    int64_t page = sysconf(_SC_PAGESIZE), before = (int64_t)(-(uintptr_t)part % (uintptr_t)page);
+    if (bytes - before >= page)
+        madvise((char *)part + before, (size_t)((bytes - before) / page * page), MADV_DONTNEED);
+}

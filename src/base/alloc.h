@@ -9,3 +9,6 @@ void *sp_alloc(int64_t count, size_t size);
 void *sp_calloc(int64_t count, size_t size);
 void *sp_realloc(void *block, int64_t count, size_t size); /* on failure, block stays valid */
 void sp_free(void *block);
+
+/* Gives the pages within part of a block back to the system. Their contents are lost. */
+void sp_discard(void *part, int64_t bytes);

@@ -21,13 +21,14 @@ typedef struct {
 typedef struct sp_factors sp_factors;
 
 typedef struct {
-    double bytes;            /* for factoring and a first solve, if no pivot is delayed */
+    double bytes;            /* for factoring and then solving, if no pivot is delayed */
     double reflection_flops; /* QR */
 } sp_prediction;
 
-/* Needs no entries. For QR it leaves out the reflections until the tree is indexed. Fails only with SP_NOMEM.
+/* For solves with so many columns. Needs no entries. For QR it leaves out the reflections until the tree is
+ * indexed. Fails only with SP_NOMEM.
  */
-sp_status sp_factors_predict(const sp_system *system, sp_prediction *out);
+sp_status sp_factors_predict(const sp_system *system, sp_idx columns, sp_prediction *out);
 
 /* The typed functions below must be called in the system's field and precision. */
 
@@ -45,9 +46,6 @@ typedef enum {
 /* Overwrites X with an inverse times X, which has room for both E's rows and its columns. Fails only with
  * SP_NOMEM. */
 SP_TYPED(sp_status, sp_factors_solve, sp_factors *factors, sp_inverse inverse, sp_dense *x);
-
-/* What solving for so many columns adds to the bytes that were predicted for the factors. */
-SP_TYPED(double, sp_factors_solve_bytes, const sp_system *system, sp_idx columns, double predicted);
 
 /* Counts the negative eigenvalues of a Hermitian L D L^H. */
 SP_TYPED(sp_idx, sp_factors_negatives, const sp_factors *factors);

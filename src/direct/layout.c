@@ -28,6 +28,7 @@ sp_idx sp_staircase(const sp_system *system, const qr_record *qr, sp_idx f, sp_i
 /* Bytes that a front keeps, needs while it is factored, and hands to its parent. */
 typedef struct {
     double kept, passing, handed;
+    double vector_rows; /* of the solves' work space */
     double reflection_flops;
 } demand;
 
@@ -42,7 +43,8 @@ static demand square_demand(const sp_system *system, sp_idx f)
         return (demand){.kept = 4.0 * (pivots + border) * (pivots + border)};
     return (demand){.kept = (double)factor_bytes(system, pivots + border, pivots) + 32,
                     .passing = (double)work * (double)scalar_bytes(system),
-                    .handed = (double)update_bytes(system, border, border)};
+                    .handed = (double)update_bytes(system, border, border),
+                    .vector_rows = pivots + border};
 }
 
 static demand qr_demand(const sp_system *system, qr_record *qr, sp_idx f, sp_idx *stair)
@@ -64,12 +66,13 @@ static demand qr_demand(const sp_system *system, qr_record *qr, sp_idx f, sp_idx
     return (demand){.kept = square_demand(system, f).kept + reflectors * size + (double)rows * sizeof(sp_idx),
                     .passing = (double)rows * cols * size,
                     .handed = (double)packed_size(qr[f].update_rows, border) * size,
+                    .vector_rows = (double)cols + rows,
                     .reflection_flops = flops};
 }
 
 /* The peak when fronts are taken in postorder. Threads need more halfway, but the factors of the top
  * fronts have not claimed their share by then. */
-static double predict_pool(const sp_system *system, const sp_fan_in *fan_in, double *reflection_flops)
+static double predict_pool(const sp_system *system, const sp_fan_in *fan_in, demand *total)
 {
     const sp_tree *tree = &system->tree;
     bool reflects = system->kind == SP_QR && system->first_led && tree->parent_slot;
@@ -83,7 +86,9 @@ static double predict_pool(const sp_system *system, const sp_fan_in *fan_in, dou
         demand need = reflects ? qr_demand(system, qr, f, stair) : square_demand(system, f);
         if (sp_is_donor(fan_in, f)) /* what is left of its update is small, and soon gone */
             need.handed = 0;
-        *reflection_flops += need.reflection_flops;
+        total->reflection_flops += need.reflection_flops;
+        total->kept += need.kept;
+        total->vector_rows += need.vector_rows;
         held += need.kept + need.handed;
         peak = SP_MAX(peak, held + need.passing);
         held -= arriving[f];
@@ -102,13 +107,25 @@ static sp_status choose_fan_in(const sp_system *system, sp_fan_in *out)
     return system->kind == SP_QR ? SP_OK : sp_fan_in_choose(&system->tree, out);
 }
 
-sp_status sp_factors_predict(const sp_system *system, sp_prediction *out)
+/* As many right-hand sides at once as keep the work space smaller than the factors. */
+static sp_idx block_width(const sp_tree *tree, double vector_rows)
 {
-    *out = (sp_prediction){0};
+    return (sp_idx)SP_MAX(2, SP_MIN((double)tree->factor_nnz / (vector_rows + 1), MAX_BLOCK_WIDTH));
+}
+
+/* The solves work where the update matrices were. */
+sp_status sp_factors_predict(const sp_system *system, sp_idx columns, sp_prediction *out)
+{
+    const sp_tree *tree = &system->tree;
     sp_fan_in fan_in;
-    double pool = choose_fan_in(system, &fan_in) ? -1 : predict_pool(system, &fan_in, &out->reflection_flops);
+    demand total = {0};
+    double pool = choose_fan_in(system, &fan_in) ? -1 : predict_pool(system, &fan_in, &total);
     sp_fan_in_free(&fan_in);
-    out->bytes = pool + (double)system->tree.nfronts * (sizeof(front_record) + sizeof(qr_record));
+    double space = total.vector_rows * SP_MIN(columns, block_width(tree, total.vector_rows));
+    size_t record = sizeof(front_record) + (system->kind == SP_QR ? sizeof(qr_record) : 0);
+    *out = (sp_prediction){.bytes = SP_MAX(pool, total.kept + space * (double)scalar_bytes(system)) +
+                                    (double)tree->nfronts * (double)record,
+                           .reflection_flops = total.reflection_flops};
     return pool < 0 ? SP_NOMEM : SP_OK;
 }
 
@@ -119,7 +136,7 @@ sp_factors *sp_factors_create(const sp_system *system, int64_t limit)
     if (!factors || choose_fan_in(system, &factors->fan_in) != SP_OK ||
         sp_fan_in_prepare(tree, &factors->fan_in) != SP_OK)
         goto failed;
-    double expected = predict_pool(system, &factors->fan_in, &(double){0});
+    double expected = predict_pool(system, &factors->fan_in, &(demand){0});
     if (expected < 0 || sp_walk_create(tree, &factors->walk) != SP_OK)
         goto failed;
     int nthreads = factors->walk.nthreads;
@@ -149,9 +166,7 @@ void sp_factors_place_vectors(sp_factors *factors)
         if (factors->system->kind == SP_QR)
             factors->vector_rows += factors->qr[f].rows;
     }
-    /* As many right-hand sides at once as keep the work space smaller than the factors. */
-    int64_t fitting = tree->factor_nnz / (factors->vector_rows + 1);
-    factors->block_width = (sp_idx)SP_MAX(2, SP_MIN(fitting, MAX_BLOCK_WIDTH));
+    factors->block_width = block_width(tree, (double)factors->vector_rows);
 }
 
 void sp_factors_free(sp_factors *factors)

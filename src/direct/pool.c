@@ -9,6 +9,9 @@
 /* Small blocks come from a thread's own chunk and need no lock. They are borrowed in powers of two. */
 enum { ALIGNMENT = 64, CLASSES = 11, SMALL = ALIGNMENT << (CLASSES - 1), CHUNK = 8 * SMALL };
 
+/* The pool grows by at least this fraction of itself, which keeps its regions few. */
+enum { GROWTH_STEPS = 64 };
+
 /* Free memory, described in its own first bytes. */
 typedef struct hole {
     struct hole *next;
@@ -89,12 +92,37 @@ static void *cut(sp_pool *pool, int64_t bytes, bool low)
     return (char *)h + (low ? 0 : rest);
 }
 
+/* Gives the largest holes back to the system for good, until they come to `bytes`. */
+static void retire_holes(sp_pool *pool, int64_t bytes)
+{
+    while (bytes > 0 && pool->holes) {
+        hole **largest = &pool->holes;
+        for (hole **link = &pool->holes; *link; link = &(*link)->next)
+            largest = (*link)->bytes > (*largest)->bytes ? link : largest;
+        hole *h = *largest;
+        if (h->bytes <= SMALL)
+            return;
+        int64_t retired = SP_MIN(h->bytes, bytes), rest = h->bytes - retired;
+        if (rest > 0)
+            h->bytes = rest;
+        else
+            *largest = h->next;
+        sp_discard((char *)h + rest, retired);
+        pool->total -= retired;
+        bytes -= retired;
+    }
+}
+
+/* A block that fits no hole gets a region of its own in exchange for them, so fragments cost no memory. */
 static void *take_large(sp_pool *pool, int64_t bytes, bool low)
 {
     pthread_mutex_lock(&pool->lock);
     void *block = cut(pool, bytes, low);
-    if (!block && (add_region(pool, SP_MAX(bytes, aligned(pool->total / 4))) || add_region(pool, bytes)))
-        block = cut(pool, bytes, low);
+    if (!block) {
+        retire_holes(pool, bytes);
+        if (add_region(pool, SP_MAX(bytes, aligned(pool->total / GROWTH_STEPS))) || add_region(pool, bytes))
+            block = cut(pool, bytes, low);
+    }
     pthread_mutex_unlock(&pool->lock);
     return block;
 }

@@ -210,35 +210,6 @@ static void apply_q(void *context, sp_idx f)
     }
 }
 
-/* The most rows that a QR front can have: its lines, and a whole triangle from each child. */
-static double most_qr_rows(const sp_system *system, sp_idx f)
-{
-    const sp_tree *tree = &system->tree;
-    double rows = system->first_led[tree->first[f + 1]] - system->first_led[tree->first[f]];
-    for (sp_idx c = tree->child_start[f]; c < tree->child_start[f + 1]; c++)
-        rows += sp_tree_border(tree, tree->child[c]);
-    return rows;
-}
-
-/* The work space is that of sp_factors_place_vectors. It adds nothing if it fits into what the factorization
- * vacates: all of the pool but the factors, or in QR at least the largest front. */
-double TYPED(sp_factors_solve_bytes)(const sp_system *system, sp_idx columns, double predicted)
-{
-    const sp_tree *tree = &system->tree;
-    double rows = 0, kept = 0, largest = 0;
-    for (sp_idx f = 0; f < tree->nfronts; f++) {
-        sp_idx pivots = sp_tree_pivots(tree, f), order = pivots + sp_tree_border(tree, f);
-        double own = system->kind == SP_QR ? most_qr_rows(system, f) : 0;
-        rows += order + own;
-        kept += (double)sp_strips_size(order, pivots) * sp_kind_sides(system->kind);
-        largest = fmax(largest, own * order);
-    }
-    double vacated = system->kind == SP_QR ? largest : predicted / sizeof(scalar) - kept;
-    double width = fmax(2, fmin(floor((double)tree->factor_nnz / (rows + 1)), MAX_BLOCK_WIDTH));
-    double entries = rows * fmin(columns, width);
-    return entries <= vacated ? 0 : entries * sizeof(scalar);
-}
-
 sp_status TYPED(sp_factors_solve)(sp_factors *factors, sp_inverse inverse, sp_dense *x)
 {
     const sp_system *system = factors->system;

@@ -113,12 +113,13 @@ static sp_status require_host_memory(sp_solver *solver, sp_error *error)
     const sp_plan *plan = &solver->plan;
     bool on_host = solver->report.backend == SP_BACKEND_CPU && plan->recipe.method != SP_METHOD_TRI;
     sp_prediction prediction = {0};
-    if ((on_host || plan->system.kind == SP_QR) && sp_factors_predict(&plan->system, &prediction) != SP_OK)
+    if ((on_host || plan->system.kind == SP_QR) &&
+        sp_factors_predict(&plan->system, sp_solve_width(solver), &prediction) != SP_OK)
         return SP_NOMEM;
     if (prediction.reflection_flops > 0)
         solver->report.flops = prediction.reflection_flops;
     double pool = on_host ? prediction.bytes : 0;
-    double needed = sp_plan_completion_bytes(plan) + pool + sp_solve_footprint(solver, pool);
+    double needed = sp_plan_completion_bytes(plan) + pool + sp_solve_footprint(solver);
     double reserved = on_host ? sp_blas_reserve() : 0;
     sp_status status = sp_predict_memory(solver, needed, reserved, "the factorization", error);
     if (status && on_host && plan->system.kind != SP_QR)
@@ -186,7 +187,7 @@ sp_status sp_place_again(sp_solver *solver, sp_error *error)
 {
     sp_engine *engine = solver->options.engine;
     if (engine) {
-        engine->solve_bytes = sp_solve_footprint(solver, 0);
+        engine->solve_bytes = sp_solve_footprint(solver);
         return engine->analyse(engine, &solver->plan, &solver->report, error);
     }
     return solver->report.backend == SP_BACKEND_GPU ? upload(solver, error)

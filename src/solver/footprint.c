@@ -24,13 +24,19 @@ static double lasting_bytes(const sp_solver *solver, bool augments, sp_idx width
     return (dense_rows + permuted) * size + (augments ? sp_augment_bytes(plan->a) : 0);
 }
 
-double sp_solve_footprint(const sp_solver *solver, double pool)
+sp_idx sp_solve_width(const sp_solver *solver)
+{
+    int64_t columns = sp_blocks_width(solver, solver->options.expected);
+    return refines_on_host(solver) ? (sp_idx)SP_MIN(columns + 1, SP_REFINED_AT_ONCE) : 0;
+}
+
+double sp_solve_footprint(const sp_solver *solver)
 {
     const sp_plan *plan = &solver->plan;
     const sp_matrix *a = plan->a;
     sp_rhs_shape shape = solver->options.expected;
     int64_t columns = sp_blocks_width(solver, shape);
-    sp_idx width = refines_on_host(solver) ? (sp_idx)SP_MIN(columns + 1, SP_REFINED_AT_ONCE) : 0;
+    sp_idx width = sp_solve_width(solver);
     bool augments = a->rows != a->cols;
     int64_t order = augments ? (int64_t)a->rows + a->cols : a->rows;
 
@@ -39,9 +45,6 @@ double sp_solve_footprint(const sp_solver *solver, double pool)
         refinement += sp_translation_bytes(order, a->field, columns);
     /* The estimate follows refinement, in sp_solver_adjoint's A^H. */
     double cond = solver->options.estimate_cond && !plan->adjoint.start ? sp_transpose_bytes(a) : 0;
-    double substitution = pool > 0 ? SP_FOR_TYPE(a->field, plan->system.single,
-                                                 sp_factors_solve_bytes)(&plan->system, width, pool)
-                                   : 0;
     return (solver->is_solving ? 0 : sp_blocks_bytes(solver, shape)) +
-           lasting_bytes(solver, augments, width) + substitution + fmax(refinement, cond);
+           lasting_bytes(solver, augments, width) + fmax(refinement, cond);
 }

@@ -2,6 +2,8 @@
 #pragma once
 #include "solver/solver.h"
 
-/* What the solver has yet to allocate, at the peak of a solve of the expected shape. `pool` is the prediction
- * for the CPU's factors, or 0 if they are not ours or not there. */
-double sp_solve_footprint(const sp_solver *solver, double pool);
+/* The columns that the host's factors solve for at once, the probe included. */
+sp_idx sp_solve_width(const sp_solver *solver);
+
+/* All but the factors and their work space. */
+double sp_solve_footprint(const sp_solver *solver);
