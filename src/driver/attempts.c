@@ -94,7 +94,7 @@ static sp_status try_double(sp_solver *solver, sp_error *error)
     return status ? status : sp_attempt_factor(solver, error);
 }
 
-/* ---- QR with its dense rows, if the others are too weak by themselves ---- */
+/* ---- QR of all rows, if setting the dense ones aside has cost digits or left the rank unsettled ---- */
 
 static bool whole_helps(const sp_solver *solver, sp_status failure)
 {
@@ -104,7 +104,7 @@ static bool whole_helps(const sp_solver *solver, sp_status failure)
 static sp_status try_whole(sp_solver *solver, sp_error *error)
 {
     sp_recipe recipe = solver->plan.recipe;
-    recipe.whole = true;
+    recipe.whole = solver->needs_all_rows = true;
     return start_afresh(solver, recipe, error);
 }
 
@@ -127,7 +127,9 @@ static sp_status try_elimination(sp_solver *solver, sp_error *error)
 
 static bool full_rank_helps(const sp_solver *solver, sp_status failure)
 {
-    return failure == SP_ILL_CONDITIONED && solver->findings.rank_is_unclear;
+    /* Where the dependence is not even likely, setting rows aside may be to blame. */
+    return failure == SP_ILL_CONDITIONED && solver->findings.rank_is_unclear &&
+           (solver->plan.dense.count == 0 || solver->rank_doubt == SP_IN_DOUBT);
 }
 
 static sp_status try_full_rank(sp_solver *solver, sp_error *error)
@@ -145,7 +147,7 @@ static sp_status return_to_qr(sp_solver *solver, sp_doubt *doubt, sp_error *erro
 {
     *doubt = SP_DOUBT_SPENT;
     solver->stands_in_for_qr = false;
-    return start_afresh(solver, (sp_recipe){.method = SP_METHOD_QR, .whole = true}, error);
+    return start_afresh(solver, (sp_recipe){.method = SP_METHOD_QR, .whole = solver->needs_all_rows}, error);
 }
 
 static bool rank_is_confirmed(const sp_solver *solver, sp_status failure)
@@ -281,10 +283,10 @@ static const struct {
     {gpu_doubts_rank, try_cpu_for_rank},
     {gpu_lost_digits, try_cpu_for_digits},
     {double_helps, try_double},
-    {whole_helps, try_whole},
     {rank_is_confirmed, trust_rank},
     {full_rank_helps, try_full_rank},
     {fit_helps, try_fit},
+    {whole_helps, try_whole},
     {elimination_helps, try_elimination},
     {care_helps, try_care},
     {maxima_help, try_maxima},

@@ -34,8 +34,7 @@ static void fill_sides(const sp_system *system, const bool *barred, double noise
         }
 }
 
-/* Eliminates with complete pivoting in positions [begin, end), and bars the rows of pivots above 1. */
-static sp_idx bar_pivots(const sp_dense *v, sp_idx begin, sp_idx end, bool *barred)
+sp_idx TYPED(sp_find_pivots)(const sp_dense *v, sp_idx begin, sp_idx end, double range, sp_idx *rows)
 {
     double least = 1;
     for (sp_idx count = 0;; count++) {
@@ -51,8 +50,8 @@ static sp_idx bar_pivots(const sp_dense *v, sp_idx begin, sp_idx end, bool *barr
         }
         if (!pivot_column)
             return count;
-        barred[p] = true;
-        least = SP_MAX(least, CANCELLED * most);
+        rows[count] = p;
+        least = SP_MAX(least, range * most);
         for (sp_idx c = 0; c < v->cols; c++) {
             scalar *column = column_at(v, c);
             scalar multiplier = column[p] / pivot_column[p];
@@ -72,18 +71,23 @@ sp_status TYPED(sp_plan_bar_poor_columns)(sp_plan *plan, double noise, sp_idx mo
     for (sp_idx p = 0; p < tree->n; p++)
         free_to_return += system->dropped[p] && !barred[p];
     sp_dense v = {0};
-    sp_status status = sp_dense_zeros(SP_MAX(system->entries->nlines, tree->n), most, SCALAR_FIELD, &v);
+    sp_idx *pivots = sp_alloc(most, sizeof *pivots);
+    sp_status status =
+        pivots ? sp_dense_zeros(SP_MAX(system->entries->nlines, tree->n), most, SCALAR_FIELD, &v) : SP_NOMEM;
     if (!status) {
         fill_sides(system, barred, noise, 1 / (LARGE_COEFFICIENT * sqrt(free_to_return + 1.0)), &v);
-        status = TYPED(sp_plan_invert)(plan, SP_INVERSE, &v, error);
+        status = TYPED(sp_plan_invert_factors)(plan, SP_INVERSE, &v, error);
     }
     *found = 0;
     for (sp_idx f = 0, begin = 0; !status && f < tree->nfronts; f++)
         if (tree->parent[f] < 0) {
-            sp_idx count = bar_pivots(&v, begin, tree->first[f + 1], barred);
+            sp_idx count = TYPED(sp_find_pivots)(&v, begin, tree->first[f + 1], CANCELLED, pivots);
+            for (sp_idx k = 0; k < count; k++)
+                barred[pivots[k]] = true;
             *found = SP_MAX(*found, count);
             begin = tree->first[f + 1];
         }
     sp_dense_free(&v);
+    sp_free(pivots);
     return status;
 }

@@ -1,140 +1,277 @@
-/* One dense row would fill all of R, so QR factors only the sparse rows S and adds the dense ones D by
- * Woodbury's formula. With Z = (S^H S)^-1 D^H and C = I + D Z, the least-squares solution is x + Z C^-1 (d -
- * D x), where x is that of the sparse rows alone. */
+/* Solves with dense rows, by block elimination on the augmented system (after Heath, 1982).
+ *
+ * One dense row would fill all of R, so QR factors only the sparse rows S of M = [S; D]. If S is deficient or
+ * weak, it keeps only the columns S1, and those of the others that M needs, S2, are "restored". With
+ * G = (S1^H S1)^-1, eliminating the rest leaves a small system in the residuals of D and the unknowns of S2:
+ *
+ *     [ C    B ]      C = I + D1 G D1^H      B = D2 - D1 G S1^H S2      F = S2^H (I - S1 G S1^H) S2
+ *     [ B^H -F ]
+ *
+ * Only this Schur complement is stored, so each solve goes through R again to undo the elimination. D never
+ * multiplies its own right-hand side, which is why its rows may be as heavy as they like. */
+#include "solver/dense_rows.h"
+
 #include "base/scalar.h"
-#include "solver/plan.h"
 #include "sparse/vector.h"
 
-/* One of E's dense lines, read from A as it is needed. */
+/* A matrix with scaled rows and columns. A scale of 0 spares the work for its entries. */
 typedef struct {
-    const sp_plan *plan;
-    const sp_matrix *m;
-    sp_idx row;
-    int side; /* of A, that gives E's positions */
-} dense_row;
+    const sp_matrix *a;
+    const double *row_scale, *col_scale;
+} scaled_matrix;
 
-static dense_row row_of(const sp_plan *plan, sp_idx k)
+SP_INLINE void subtract_entries(const scaled_matrix *m, sp_idx i, const scalar *x, scalar *out, sp_idx width)
 {
-    int side = plan->flipped ? SP_ROWS : SP_COLS;
-    return (dense_row){plan, plan->flipped ? &plan->adjoint : plan->a,
-                       plan->at[1 - side][plan->system.entries->nlines + k], side};
-}
-
-static scalar value_at(dense_row d, int64_t e)
-{
-    return ((const scalar *)d.m->value)[e] * d.plan->scale[1 - d.side][d.row] *
-           d.plan->scale[d.side][d.m->index[e]];
-}
-
-static sp_idx position_at(dense_row d, int64_t e)
-{
-    return d.plan->system.tree.position[d.m->index[e]];
-}
-
-static scalar row_times(dense_row d, const scalar *x)
-{
-    scalar sum = 0;
-    for (int64_t e = d.m->start[d.row]; e < d.m->start[d.row + 1]; e++)
-        sum += value_at(d, e) * x[position_at(d, e)];
-    return sum;
-}
-
-/* x += weight times the row's adjoint. */
-static void add_row(dense_row d, scalar weight, scalar *x)
-{
-    for (int64_t e = d.m->start[d.row]; e < d.m->start[d.row + 1]; e++)
-        x[position_at(d, e)] += scalar_conj(value_at(d, e)) * weight;
-}
-
-/* Replaces C's lower triangle by its Cholesky factor. False if rounding has cost C its definiteness. */
-static bool factor_capacitance(const sp_dense *c)
-{
-    for (sp_idx j = 0; j < c->cols; j++) {
-        scalar *column = column_at(c, j);
-        for (sp_idx k = 0; k < j; k++)
-            for (sp_idx i = j; i < c->rows; i++)
-                column[i] -= column_at(c, k)[i] * scalar_conj(column_at(c, k)[j]);
-        double root = sqrt(scalar_real(column[j]));
-        if (!(root > 0 && root < INFINITY))
-            return false;
-        for (sp_idx i = j; i < c->rows; i++)
-            column[i] /= root;
+    const sp_matrix *a = m->a;
+    scalar sum[SP_DENSE_BLOCK];
+    for (sp_idx c = 0; c < width; c++)
+        sum[c] = out[c];
+    for (int64_t e = a->start[i]; e < a->start[i + 1]; e++) {
+        sp_idx j = a->index[e];
+        if (m->col_scale[j] != 0)
+            subtract_multiple(((const scalar *)a->value)[e] * m->row_scale[i] * m->col_scale[j],
+                              x + (int64_t)j * width, sum, width);
     }
-    return true;
+    for (sp_idx c = 0; c < width; c++)
+        out[c] = sum[c];
 }
 
-static void solve_capacitance(const sp_dense *c, scalar *w)
+SP_VECTORIZED static void subtract_row(const scaled_matrix *m, sp_idx i, const scalar *x, scalar *out,
+                                       sp_idx width)
 {
-    for (sp_idx j = 0; j < c->cols; j++) {
-        w[j] /= scalar_real(column_at(c, j)[j]);
-        for (sp_idx i = j + 1; i < c->rows; i++)
-            w[i] -= column_at(c, j)[i] * w[j];
-    }
-    for (sp_idx j = c->cols - 1; j >= 0; j--)
-        w[j] = (w[j] - dot(column_at(c, j) + j + 1, w + j + 1, c->rows - j - 1)) /
-               scalar_real(column_at(c, j)[j]);
+    if (width == SP_DENSE_BLOCK) /* a constant keeps the sums in registers */
+        subtract_entries(m, i, x, out, SP_DENSE_BLOCK);
+    else
+        subtract_entries(m, i, x, out, width);
 }
 
-sp_status TYPED(sp_dense_rows_prepare)(sp_plan *plan, sp_error *error)
+/* Row k of `out` loses row rows[k] of M X, or row k if `rows` is NULL. */
+static void subtract_product(const sp_blocks *work, scaled_matrix m, const sp_idx *rows, sp_idx count,
+                             const scalar *x, scalar *out)
 {
-    sp_dense_rows *dense = &plan->dense;
-    sp_idx count = dense->count;
-    sp_dense_rows_forget(dense);
-    if (sp_dense_zeros(plan->system.tree.n, count, SCALAR_FIELD, &dense->z) != SP_OK ||
-        sp_dense_zeros(count, count, SCALAR_FIELD, &dense->capacitance) != SP_OK)
-        return SP_NOMEM;
+#pragma omp parallel for schedule(dynamic, rows ? 1 : 512) if (sp_matrix_nnz(m.a) > SP_PARALLEL_MIN)
     for (sp_idx k = 0; k < count; k++)
-        add_row(row_of(plan, k), 1, column_at(&dense->z, k));
-    sp_status status = TYPED(sp_plan_invert_factors)(plan, SP_GRAM_INVERSE, &dense->z, error);
-#pragma omp parallel for schedule(dynamic)
-    for (sp_idx j = 0; j < count; j++)
-        for (sp_idx i = j; i < count; i++)
-            column_at(&dense->capacitance, j)[i] =
-                (i == j) + row_times(row_of(plan, i), column_at(&dense->z, j));
-    return status || factor_capacitance(&dense->capacitance) ? status : SP_SINGULAR;
+        if (m.row_scale[rows ? rows[k] : k] != 0)
+            subtract_row(&m, rows ? rows[k] : k, x, block_row(work, out, k), work->width);
 }
 
-/* The adjoint gives the dense lines w = C^-1 Z^H x, and leaves x - D^H w to the sparse ones. */
-static void take_share(const sp_plan *plan, scalar *x, scalar *w)
+static void copy_row(const sp_blocks *work, const scalar *from, scalar *to)
 {
-    const sp_dense_rows *dense = &plan->dense;
-    for (sp_idx k = 0; k < dense->count; k++)
-        w[k] = dot(column_at(&dense->z, k), x, dense->z.rows);
-    solve_capacitance(&dense->capacitance, w);
-    for (sp_idx k = 0; k < dense->count; k++)
-        add_row(row_of(plan, k), -w[k], x);
+    memcpy(to, from, (size_t)work->width * sizeof *to);
 }
 
-/* w holds the dense lines' right-hand side. */
-static void correct(const sp_plan *plan, scalar *x, scalar *w)
+/* M^H, without its dense columns unless r has entries there. */
+static scaled_matrix adjoint_of(const sp_blocks *work, bool with_dense)
 {
-    const sp_dense_rows *dense = &plan->dense;
-    for (sp_idx k = 0; k < dense->count; k++)
-        w[k] -= row_times(row_of(plan, k), x);
-    solve_capacitance(&dense->capacitance, w);
-    for (sp_idx k = 0; k < dense->count; k++)
-        for (sp_idx p = 0; p < dense->z.rows; p++)
-            x[p] += column_at(&dense->z, k)[p] * w[k];
+    return (scaled_matrix){work->adjoint, work->col_scale,
+                           with_dense ? work->row_scale : work->plan->dense.sparse_scale};
 }
 
+static void find_slope(const sp_blocks *work, bool with_dense)
+{
+    copy_vector(work->g, work->step, (int64_t)work->m->cols * work->width);
+    subtract_product(work, adjoint_of(work, with_dense), NULL, work->m->cols, work->r, work->step);
+}
+
+void TYPED(sp_blocks_slope)(const sp_blocks *work)
+{
+    find_slope(work, true);
+}
+
+/* step = -G step. */
+static void divide_step(sp_blocks *work)
+{
+    const sp_tree *tree = &work->plan->system.tree;
+    sp_dense block = columns_of(&work->block, 0, work->width);
+#pragma omp parallel for if (tree->n > SP_PARALLEL_MIN)
+    for (sp_idx p = 0; p < tree->n; p++)
+        for (sp_idx c = 0; c < work->width; c++)
+            column_at(&block, c)[p] = -block_row(work, work->step, tree->order[p])[c];
+    if (!work->status)
+        work->status = TYPED(sp_plan_invert_factors)(work->plan, SP_GRAM_INVERSE, &block, work->error);
+#pragma omp parallel for if (tree->n > SP_PARALLEL_MIN)
+    for (sp_idx p = 0; p < tree->n; p++)
+        for (sp_idx c = 0; c < work->width; c++)
+            block_row(work, work->step, tree->order[p])[c] = column_at(&block, c)[p];
+}
+
+/* y += step and r -= S step, which keeps the equations of the sparse rows. */
+static void take_step(const sp_blocks *work)
+{
+    int64_t count = (int64_t)work->m->cols * work->width;
+#pragma omp parallel for if (count > SP_PARALLEL_MIN)
+    for (int64_t k = 0; k < count; k++)
+        work->y[k] += work->step[k];
+    scaled_matrix sparse = {work->m, work->plan->dense.sparse_scale, work->col_scale};
+    subtract_product(work, sparse, NULL, work->m->rows, work->step, work->r);
+}
+
+/* Meets the equations of the kept columns, by the semi-normal equations. */
+static void solve_sparse_part(sp_blocks *work, bool with_dense)
+{
+    find_slope(work, with_dense);
+    divide_step(work);
+    take_step(work);
+}
+
+/* Subtracts D X from the first `count` rows of t. */
+static void subtract_dense_rows(const sp_blocks *work, sp_idx count, const scalar *x)
+{
+    scaled_matrix m = {work->m, work->row_scale, work->col_scale};
+    subtract_product(work, m, work->dense, count, x, work->t);
+}
+
+/* Eliminates the sparse part, from an r that is zero in the dense rows and whose f for those is in t. That
+ * leaves in t the residuals of the Schur complement's equations, with so many restored columns. */
+static void eliminate(sp_blocks *work, sp_idx columns)
+{
+    const sp_dense_rows *dense = &work->plan->dense;
+    solve_sparse_part(work, false);
+    /* S2^H r is mostly cancellation, so it needs an r that has been refined. */
+    if (columns > 0)
+        solve_sparse_part(work, false);
+    subtract_dense_rows(work, dense->count, work->y);
+    scalar *lower = block_row(work, work->t, dense->count);
+    for (sp_idx k = 0; k < columns; k++)
+        copy_row(work, block_row(work, work->g, dense->restored[k]), block_row(work, lower, k));
+    subtract_product(work, adjoint_of(work, false), dense->restored, columns, work->r, lower);
+}
+
+void TYPED(sp_blocks_solve)(sp_blocks *work)
+{
+    const sp_dense_rows *dense = &work->plan->dense;
+    sp_idx restored = sp_dense_rows_restored(dense);
+    for (sp_idx k = 0; k < dense->count; k++)
+        copy_row(work, block_row(work, work->r, work->dense[k]), block_row(work, work->t, k));
+    clear_block(work, work->y, work->m->cols);
+    eliminate(work, restored);
+    TYPED(sp_schur_solve)(&dense->schur, work->t, work->width);
+    for (sp_idx k = 0; k < dense->count; k++)
+        copy_row(work, block_row(work, work->t, k), block_row(work, work->r, work->dense[k]));
+    if (restored > 0) {
+        clear_block(work, work->step, work->m->cols);
+        for (sp_idx k = 0; k < restored; k++)
+            copy_row(work, block_row(work, work->t, dense->count + k),
+                     block_row(work, work->step, dense->restored[k]));
+        take_step(work);
+    }
+    solve_sparse_part(work, true);
+}
+
+void TYPED(sp_blocks_for_rows)(sp_blocks *work)
+{
+    const sp_matrix *m = work->m;
+    sp_idx first = work->plan->dense.schur.order;
+    clear_block(work, work->step, m->cols);
+    clear_block(work, work->t, first + work->width);
+    for (sp_idx c = 0; c < work->width; c++) {
+        sp_idx i = work->dense[first + c];
+        block_row(work, work->t, first + c)[c] = 1;
+        for (int64_t e = m->start[i]; e < m->start[i + 1]; e++)
+            block_row(work, work->step, m->index[e])[c] = scalar_conj(((const scalar *)m->value)[e]) *
+                                                          work->row_scale[i] * work->col_scale[m->index[e]];
+    }
+    divide_step(work);
+    subtract_dense_rows(work, first + work->width, work->step);
+}
+
+void TYPED(sp_blocks_for_columns)(sp_blocks *work)
+{
+    const sp_dense_rows *dense = &work->plan->dense;
+    sp_idx first = sp_dense_rows_restored(dense);
+    clear_block(work, work->r, work->m->rows);
+    clear_block(work, work->y, work->m->cols);
+    clear_block(work, work->g, work->m->cols);
+    clear_block(work, work->step, work->m->cols);
+    clear_block(work, work->t, dense->count);
+    for (sp_idx c = 0; c < work->width; c++)
+        block_row(work, work->step, dense->restored[first + c])[c] = -1;
+    take_step(work);
+    eliminate(work, first + work->width);
+}
+
+sp_blocks TYPED(sp_blocks_create)(sp_plan *plan, sp_idx width, sp_idx order, sp_error *error)
+{
+    const sp_matrix *m = sp_plan_tall_form(plan, false);
+    int side = sp_plan_position_side(plan);
+    sp_blocks work = {plan,
+                      m,
+                      sp_plan_tall_form(plan, true),
+                      .row_scale = plan->scale[1 - side],
+                      .col_scale = plan->scale[side],
+                      .dense = plan->at[1 - side] + plan->system.entries->nlines,
+                      .width = width,
+                      .r = sp_alloc(sp_dense_rows_work(m, order) * width, sizeof(scalar)),
+                      .error = error};
+    if (!work.r)
+        return (sp_blocks){.status = SP_NOMEM};
+    work.y = block_row(&work, work.r, m->rows);
+    work.g = block_row(&work, work.y, m->cols);
+    work.step = block_row(&work, work.g, m->cols);
+    work.block = (sp_dense){m->cols, width, SCALAR_FIELD, block_row(&work, work.step, m->cols)};
+    work.t = column_at(&work.block, width);
+    return work;
+}
+
+sp_status TYPED(sp_blocks_free)(sp_blocks *work)
+{
+    sp_free(work->r);
+    return work->status;
+}
+
+/* Entry k of each column of X goes to row at[k] of a block, or row k if `at` is NULL; or comes from there. */
+static void exchange(const sp_blocks *work, scalar *block, const sp_idx *at, sp_idx count, scalar *x,
+                     int64_t ldx, bool into_block)
+{
+#pragma omp parallel for if (count > SP_PARALLEL_MIN)
+    for (sp_idx k = 0; k < count; k++) {
+        scalar *row = block_row(work, block, at ? at[k] : k);
+        for (sp_idx c = 0; c < work->width; c++)
+            if (into_block)
+                row[c] = x[c * ldx + k];
+            else
+                x[c * ldx + k] = row[c];
+    }
+}
+
+static sp_blocks blocks_for(sp_plan *plan, const sp_dense *x, sp_error *error)
+{
+    return TYPED(sp_blocks_create)(plan, SP_MIN(x->cols, SP_DENSE_BLOCK), plan->dense.schur.order, error);
+}
+
+sp_status TYPED(sp_dense_rows_solve)(sp_plan *plan, const sp_dense *z, sp_error *error)
+{
+    sp_blocks work = blocks_for(plan, z, error);
+    for (sp_idx first = 0; !work.status && first < z->cols; first += work.width) {
+        work.width = SP_MIN(work.width, z->cols - first);
+        scalar *upper = column_at(z, first), *lower = upper + work.m->rows;
+        exchange(&work, work.r, NULL, work.m->rows, upper, z->rows, true);
+        exchange(&work, work.g, NULL, work.m->cols, lower, z->rows, true);
+        TYPED(sp_blocks_solve)(&work);
+        exchange(&work, work.r, NULL, work.m->rows, upper, z->rows, false);
+        exchange(&work, work.y, NULL, work.m->cols, lower, z->rows, false);
+    }
+    return TYPED(sp_blocks_free)(&work);
+}
+
+/* M^+ x is the y for f = x. For g = x, r is M^+H x and y is -(M^H M)^-1 x. */
 sp_status TYPED(sp_dense_rows_invert)(sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error)
 {
-    sp_idx first = plan->system.entries->nlines;
-    size_t bytes = (size_t)plan->dense.count * sizeof(scalar);
-    sp_dense w = {0};
-    if (sp_dense_zeros(plan->dense.count, x->cols, SCALAR_FIELD, &w) != SP_OK)
-        return SP_NOMEM;
-    for (sp_idx c = 0; c < x->cols; c++)
-        if (inverse == SP_ADJOINT_INVERSE)
-            take_share(plan, column_at(x, c), column_at(&w, c));
-        else if (inverse == SP_INVERSE)
-            memcpy(column_at(&w, c), column_at(x, c) + first, bytes);
-    sp_status status = TYPED(sp_plan_invert_factors)(plan, inverse, x, error);
-    for (sp_idx c = 0; !status && c < x->cols; c++)
-        if (inverse == SP_ADJOINT_INVERSE)
-            memcpy(column_at(x, c) + first, column_at(&w, c), bytes);
-        else
-            correct(plan, column_at(x, c), column_at(&w, c));
-    sp_dense_free(&w);
-    return status;
+    int side = sp_plan_position_side(plan);
+    int from = inverse == SP_INVERSE ? 1 - side : side;
+    int to = inverse == SP_ADJOINT_INVERSE ? 1 - side : side;
+    sp_blocks work = blocks_for(plan, x, error);
+    for (sp_idx first = 0; !work.status && first < x->cols; first += work.width) {
+        work.width = SP_MIN(work.width, x->cols - first);
+        clear_block(&work, work.r, work.m->rows);
+        clear_block(&work, work.g, work.m->cols);
+        exchange(&work, from == side ? work.g : work.r, plan->at[from], plan->count[from],
+                 column_at(x, first), x->rows, true);
+        for (int64_t k = 0; inverse == SP_GRAM_INVERSE && k < (int64_t)work.m->cols * work.width; k++)
+            work.g[k] = -work.g[k];
+        TYPED(sp_blocks_solve)(&work);
+        exchange(&work, to == side ? work.y : work.r, plan->at[to], plan->count[to], column_at(x, first),
+                 x->rows, false);
+    }
+    return TYPED(sp_blocks_free)(&work);
 }

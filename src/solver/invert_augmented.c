@@ -4,12 +4,6 @@
 #include "solver/plan.h"
 #include "sparse/vector.h"
 
-/* The side of A that gives M's columns. */
-static int column_side(const sp_plan *plan)
-{
-    return plan->flipped ? SP_ROWS : SP_COLS;
-}
-
 /* Sets the upper block of z to f - M y, where y is its lower block. */
 static void subtract_image(const sp_augmented *system, const scalar *f, scalar *z)
 {
@@ -21,12 +15,20 @@ static void subtract_image(const sp_augmented *system, const scalar *f, scalar *
     }
 }
 
+/* The unknowns of dependent columns are given by c. Puts them in z, with f less their image above them. */
+static void fix_dependent(const sp_plan *plan, const sp_augmented *system, const scalar *c, scalar *z)
+{
+    for (sp_idx j = system->rows; j < system->rows + system->cols; j++)
+        z[j] = plan->kept_scale[j - system->rows] == 0 ? c[j] : 0;
+    subtract_image(system, c, z);
+}
+
 /* With c = (f, g), the lower block is y = (R^H R)^-1 (M^H f - g), and the upper one f - M y. Refinement makes
  * up for the squared condition number of these semi-normal equations, and converges as fast as through Q. */
 static sp_status invert_two_blocks(sp_plan *plan, const sp_augmented *system, const sp_dense *c,
                                    const sp_dense *z, sp_error *error)
 {
-    const sp_idx *column = plan->at[column_side(plan)];
+    const sp_idx *column = plan->at[sp_plan_position_side(plan)];
     sp_idx rows = system->rows;
     sp_idx cols = system->cols;
     sp_dense y = {0};
@@ -35,18 +37,15 @@ static sp_status invert_two_blocks(sp_plan *plan, const sp_augmented *system, co
     for (sp_idx k = 0; k < c->cols; k++) {
         const scalar *f = column_at(c, k);
         scalar *to = column_at(z, k);
-        if (plan->kept_scale) {
-            for (sp_idx j = rows; j < rows + cols; j++)
-                to[j] = plan->kept_scale[j - rows] == 0 ? f[j] : 0;
-            subtract_image(system, f, to);
-        }
+        if (plan->kept_scale)
+            fix_dependent(plan, system, f, to);
         const scalar *upper = plan->kept_scale ? to : f;
 #pragma omp parallel for schedule(dynamic, 2048) if (cols > SP_PARALLEL_MIN)
         for (sp_idx j = 0; j < cols; j++)
             column_at(&y, k)[plan->system.tree.position[j]] =
                 multiply_row(&system->matrix, rows + j, upper).sum - f[rows + j];
     }
-    sp_status status = TYPED(sp_plan_invert)(plan, SP_GRAM_INVERSE, &y, error);
+    sp_status status = TYPED(sp_plan_invert_factors)(plan, SP_GRAM_INVERSE, &y, error);
     for (sp_idx k = 0; !status && k < c->cols; k++) {
 #pragma omp parallel for if (cols > SP_PARALLEL_MIN)
         for (sp_idx p = 0; p < cols; p++)
@@ -58,11 +57,30 @@ static sp_status invert_two_blocks(sp_plan *plan, const sp_augmented *system, co
     return status;
 }
 
+static sp_status invert_with_dense_rows(sp_plan *plan, const sp_augmented *system, const sp_dense *c,
+                                        const sp_dense *z, sp_error *error)
+{
+    sp_idx rows = system->rows;
+    for (sp_idx k = 0; k < c->cols; k++) {
+        if (plan->kept_scale)
+            fix_dependent(plan, system, column_at(c, k), column_at(z, k));
+        sp_idx first = plan->kept_scale ? rows : 0;
+        copy_vector(column_at(c, k) + first, column_at(z, k) + first, c->rows - first);
+    }
+    sp_status status = TYPED(sp_dense_rows_solve)(plan, z, error);
+    for (sp_idx k = 0; plan->kept_scale && k < c->cols; k++)
+        for (sp_idx j = rows; j < c->rows; j++)
+            if (plan->kept_scale[j - rows] == 0)
+                column_at(z, k)[j] = column_at(c, k)[j];
+    return status;
+}
+
 sp_status TYPED(sp_plan_invert_augmented)(sp_plan *plan, const sp_augmented *system, const sp_dense *c,
                                           const sp_dense *z, sp_error *error)
 {
     if (system->form != SP_LEAST_NORM_FIT)
-        return invert_two_blocks(plan, system, c, z, error);
+        return (plan->dense.count > 0 ? invert_with_dense_rows : invert_two_blocks)(plan, system, c, z,
+                                                                                    error);
     sp_status status = SP_OK;
     for (sp_idx k = 0; !status && k < c->cols; k++) {
         sp_dense one_c = columns_of(c, k, 1);

@@ -34,16 +34,40 @@ typedef struct {
     bool structural; /* no values on this pattern could help */
 } sp_fault;
 
+/* The factors L J L^H of a small dense matrix. See schur.h. */
+typedef struct {
+    sp_idx order;    /* so far */
+    sp_idx positive; /* the rows in which J is +1 */
+    sp_idx room;     /* the order that `factor` can hold */
+    void *factor;    /* L, packed by rows */
+} sp_schur;
+
 /* QR: the last lines of E, which its factors leave out. See dense_rows.c. */
 typedef struct {
     sp_idx count;
-    sp_dense z, capacitance;
+    double *sparse_scale; /* the scale of M's rows, but 0 for these */
+    sp_idx *restored; /* columns of M that the factors have dropped, but that these rows make independent */
+    sp_schur schur;   /* has a row for each of these rows, and then for each of those columns */
 } sp_dense_rows;
+
+enum { SP_DENSE_BLOCK = 16 }; /* vectors that go through the dense rows together */
+
+static inline sp_idx sp_dense_rows_restored(const sp_dense_rows *dense)
+{
+    return dense->schur.order - dense->schur.positive;
+}
+
+/* The entries of work space for each of those vectors, under a Schur complement of this order. */
+static inline int64_t sp_dense_rows_work(const sp_matrix *m, sp_idx order)
+{
+    return m->rows + 4 * (int64_t)m->cols + order;
+}
 
 static inline void sp_dense_rows_forget(sp_dense_rows *dense)
 {
-    sp_dense_free(&dense->z);
-    sp_dense_free(&dense->capacitance);
+    sp_free(dense->sparse_scale);
+    sp_free(dense->restored);
+    sp_free(dense->schur.factor);
     *dense = (sp_dense_rows){.count = dense->count};
 }
 
@@ -88,6 +112,10 @@ void sp_plan_free(sp_plan *plan); /* accepts a zeroed value */
 sp_status sp_plan_complete(sp_plan *plan);
 double sp_plan_completion_bytes(const sp_plan *plan);
 
+/* What QR's dense rows take beside the factors, on the host. Columns that they restore are counted only as
+ * far as the other rows are too few. */
+double sp_plan_dense_rows_bytes(const sp_plan *plan);
+
 /* Makes the GPU the place where a complete plan is factored; or the host again, which frees the device. */
 sp_status sp_plan_upload(sp_plan *plan, sp_gpu *gpu, sp_error *error);
 void sp_plan_leave_device(sp_plan *plan);
@@ -130,6 +158,23 @@ sp_status sp_plan_lu(sp_plan *plan, sp_error *error);
 sp_status sp_plan_triangular(sp_plan *plan);
 sp_status sp_plan_qr(sp_plan *plan, sp_error *error);
 
+/* QR factors M, which is A, or A^H if A is wide. This is M, or M^H if `adjoint`. */
+static inline const sp_matrix *sp_plan_tall_form(const sp_plan *plan, bool adjoint)
+{
+    return plan->flipped == adjoint ? plan->a : &plan->adjoint;
+}
+
+/* The side of A that gives M's columns, and so E's positions. */
+static inline int sp_plan_position_side(const sp_plan *plan)
+{
+    return plan->flipped ? SP_ROWS : SP_COLS;
+}
+
+/* Chooses the rows of M to set aside, and builds the tree of the others. The caller frees *lead, which holds
+ * for each row its column that is eliminated first, or one of these. */
+enum { SP_EMPTY_ROW = -1, SP_SET_ASIDE = -2 };
+sp_status sp_plan_order_qr(sp_plan *plan, sp_idx **lead, sp_error *error);
+
 /* As sp_match, for A or its core under the scaling by maxima. Sets the fault, by that matrix's numbering. */
 sp_status sp_plan_match(sp_plan *plan, const sp_matrix *a, const sp_scaling *scaling, sp_idx *col_of_row);
 
@@ -146,6 +191,10 @@ SP_TYPED(sp_status, sp_plan_factor_qr, sp_plan *plan, int64_t limit, sp_error *e
 SP_TYPED(sp_status, sp_plan_bar_poor_columns, sp_plan *plan, double noise, sp_idx most, bool *barred,
          sp_idx *found, sp_error *error);
 
+/* Eliminates with complete pivoting in rows [begin, end) of V, while the pivots are above 1 and above `range`
+ * times the largest. Lists their rows, and returns their number, which is at most V's width. */
+SP_TYPED(sp_idx, sp_find_pivots, const sp_dense *v, sp_idx begin, sp_idx end, double range, sp_idx *rows);
+
 /* Whether QR would lose accuracy unless heavy rows are brought to the top. */
 bool sp_plan_has_heavy_rows(const sp_plan *plan);
 
@@ -153,8 +202,19 @@ bool sp_plan_has_heavy_rows(const sp_plan *plan);
 SP_TYPED(sp_status, sp_plan_invert_factors, sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error);
 SP_TYPED(sp_status, sp_plan_invert, sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error);
 
-/* The first follows each factorization; SP_SINGULAR if the sparse rows are too weak by themselves. */
-SP_TYPED(sp_status, sp_dense_rows_prepare, sp_plan *plan, sp_error *error);
+/* Follows each factorization that has dense rows. SP_SINGULAR if the kept columns of the other rows are too
+ * weak. If `barred` is given, that is judged strictly, and the positions to blame are marked in it. */
+SP_TYPED(sp_status, sp_dense_rows_factor, sp_plan *plan, bool *barred, sp_error *error);
+
+/* One of these two may follow. Each restores dropped positions that are marked, and clears their marks. The
+ * first takes those that are independent in M, by the system's threshold and with singular values below
+ * `noise` as zero. The second takes all, or returns SP_SINGULAR. */
+SP_TYPED(sp_status, sp_dense_rows_find_columns, sp_plan *plan, double noise, bool *dependent,
+         sp_error *error);
+SP_TYPED(sp_status, sp_dense_rows_restore, sp_plan *plan, bool *wanted, sp_error *error);
+
+/* Z = [I M; M^H 0]^-1 Z in M's own numbering, with zeros for the dependent columns. */
+SP_TYPED(sp_status, sp_dense_rows_solve, sp_plan *plan, const sp_dense *z, sp_error *error);
 SP_TYPED(sp_status, sp_dense_rows_invert, sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error);
 
 /* Orders plan->graph and builds the tree. `needs` is as from sp_match_pairs, or NULL. */

@@ -10,8 +10,15 @@ enum {
     FIRST_WIDTH = 4,
     LAST_WIDTH = 256,
     SEARCH_ENTRIES = 1 << 24
-};                         /* of the block that finds poor columns */
-enum { DROP_MARGIN = 10 }; /* a column is dropped when it has fallen to this many times the noise */
+};                               /* of the block that finds poor columns */
+enum { MAX_STRENGTHENINGS = 8 }; /* refactorizations for the sake of the dense rows */
+enum { DROP_MARGIN = 10 };       /* a column is dropped when it has fallen to this many times the noise */
+
+/* Which columns are in use, by position. The two differ only in those that dense rows restore. */
+typedef struct {
+    bool *dropped;   /* by the sparse factors */
+    bool *dependent; /* in M */
+} basis;
 
 /* The rounding error of QR in a column of norm 1. */
 static double noise_level(const sp_plan *plan)
@@ -29,8 +36,9 @@ static sp_idx count_kept(const sp_plan *plan)
 
 /* A large diagonal does not prove R nonsingular. Inverse iteration sets its least singular value; if that is
  * below the tolerance, *dependent becomes the position that weighs most in the singular vector, and else -1.
- */
-static sp_status find_hidden_dependence(sp_plan *plan, double tolerance, sp_idx *dependent, sp_error *error)
+ * The dense rows take part if `with_dense`. */
+static sp_status find_hidden_dependence(sp_plan *plan, bool with_dense, double tolerance, sp_idx *dependent,
+                                        sp_error *error)
 {
     sp_idx n = plan->system.tree.n;
     sp_dense iterate = {0};
@@ -41,7 +49,8 @@ static sp_status find_hidden_dependence(sp_plan *plan, double tolerance, sp_idx 
     *dependent = -1;
     plan->least_singular_value = INFINITY;
     for (int step = 0; !status && n > 0 && step < INVERSE_ITERATIONS; step++) {
-        status = TYPED(sp_plan_invert_factors)(plan, SP_GRAM_INVERSE, &iterate, error);
+        status = (with_dense ? TYPED(sp_plan_invert) : TYPED(sp_plan_invert_factors))(plan, SP_GRAM_INVERSE,
+                                                                                      &iterate, error);
         sp_idx largest = index_of_largest(v, n);
         double growth = size_of(v[largest]);
         plan->least_singular_value = 1 / sqrt(growth);
@@ -55,31 +64,32 @@ static sp_status find_hidden_dependence(sp_plan *plan, double tolerance, sp_idx 
     return status;
 }
 
-/* Only the CPU, in double precision and with all of the rows, can tell a dependent column from an
+/* Only the CPU, in double precision, can tell a dependent column from an
  * ill-conditioned one. Other factors serve only if it would clearly drop none. */
 static sp_status factor_at_full_rank(sp_plan *plan, int64_t limit, sp_error *error)
 {
     sp_idx dependent = -1;
     plan->system.threshold = 0;
+    if (plan->dense.count > 0 && plan->system.entries->nlines < plan->system.tree.n)
+        return SP_SINGULAR;
     sp_status status = plan->device_factors ? sp_gpu_factor(plan->device_factors, &(sp_gpu_pivots){0}, error)
                                             : sp_plan_factor_on_host(plan, limit);
     if (!status && count_kept(plan) < plan->system.tree.n)
         return SP_SINGULAR;
     if (!status && !plan->system.single)
-        status = find_hidden_dependence(plan, 3 * DROP_MARGIN * noise_level(plan), &dependent, error);
+        status = find_hidden_dependence(plan, false, 3 * DROP_MARGIN * noise_level(plan), &dependent, error);
     if (!status && dependent >= 0)
         return SP_SINGULAR;
-    return status || plan->dense.count == 0 ? status : TYPED(sp_dense_rows_prepare)(plan, error);
+    return status || plan->dense.count == 0 ? status : TYPED(sp_dense_rows_factor)(plan, NULL, error);
 }
 
 /* Factors E, barring columns until those that are kept are independent, and if rounds allow well conditioned.
  * The rank is -1 if they never are independent. */
-static sp_status reveal_rank(sp_plan *plan, int64_t limit, sp_error *error)
+static sp_status choose_basis(sp_plan *plan, int64_t limit, bool *barred, sp_error *error)
 {
     sp_system *system = &plan->system;
     sp_idx n = system->tree.n;
-    bool *barred = sp_calloc(n, sizeof *barred);
-    sp_status status = barred ? SP_OK : SP_NOMEM;
+    sp_status status = SP_OK;
     system->threshold = DROP_MARGIN * noise_level(plan);
     int64_t affordable =
         SP_MAX(system->tree.factor_nnz, SEARCH_ENTRIES) / ((int64_t)system->entries->nlines + n + 1);
@@ -90,7 +100,7 @@ static sp_status reveal_rank(sp_plan *plan, int64_t limit, sp_error *error)
         memcpy(system->dropped, barred, (size_t)n * sizeof *barred);
         status = sp_plan_factor_on_host(plan, limit);
         if (!status)
-            status = find_hidden_dependence(plan, noise_level(plan), &dependent, error);
+            status = find_hidden_dependence(plan, false, noise_level(plan), &dependent, error);
         if (status || round == MAX_REFACTORIZATIONS || (dependent < 0 && count_kept(plan) == n))
             break;
         sp_idx found = 0;
@@ -103,43 +113,102 @@ static sp_status reveal_rank(sp_plan *plan, int64_t limit, sp_error *error)
         if (found == width)
             width = (sp_idx)SP_MAX(width, SP_MIN(SP_MIN(4 * width, LAST_WIDTH), affordable));
     }
-    sp_free(barred);
     plan->rank = dependent < 0 ? count_kept(plan) : -1;
     return status;
 }
 
-static sp_status note_dependent(sp_plan *plan, const bool *dropped)
+/* Adds the dense rows to factors of the others, with another basis if the present one is too weak for them.
+ * Then restores the dropped columns that are independent in M. SP_SINGULAR if that does not settle its rank.
+ */
+static sp_status add_dense_rows(sp_plan *plan, int64_t limit, bool *barred, bool *dependent, sp_error *error)
+{
+    sp_status status = SP_SINGULAR;
+    for (int round = 0; status == SP_SINGULAR && round <= MAX_STRENGTHENINGS; round++) {
+        status = round > 0 ? choose_basis(plan, limit, barred, error) : SP_OK;
+        if (status || plan->rank < 0)
+            return status ? status : SP_SINGULAR;
+        status = TYPED(sp_dense_rows_factor)(plan, round < MAX_STRENGTHENINGS ? barred : NULL, error);
+    }
+    memcpy(dependent, plan->system.dropped, (size_t)plan->system.tree.n * sizeof *dependent);
+    if (status || plan->rank == plan->system.tree.n)
+        return status;
+    status = TYPED(sp_dense_rows_find_columns)(plan, noise_level(plan), dependent, error);
+    plan->rank += sp_dense_rows_restored(&plan->dense);
+    sp_idx hidden = -1;
+    if (!status)
+        status = find_hidden_dependence(plan, true, noise_level(plan), &hidden, error);
+    return !status && hidden >= 0 ? SP_SINGULAR : status;
+}
+
+/* Factors E and sets its rank, or -1. Below full rank, `dependent` marks the positions that are not in use.
+ */
+static sp_status reveal_rank(sp_plan *plan, int64_t limit, bool *dependent, sp_error *error)
+{
+    sp_idx n = plan->system.tree.n;
+    bool *barred = sp_calloc(n, sizeof *barred);
+    sp_status status = barred ? choose_basis(plan, limit, barred, error) : SP_NOMEM;
+    memcpy(dependent, plan->system.dropped, (size_t)n * sizeof *dependent);
+    if (!status && plan->dense.count > 0)
+        status = add_dense_rows(plan, limit, barred, dependent, error);
+    sp_free(barred);
+    return status;
+}
+
+/* Factors E as it was given, with a basis that was found before. Overwrites the basis's `dropped`. */
+static sp_status factor_with(sp_plan *plan, int64_t limit, basis chosen, sp_error *error)
+{
+    sp_system *system = &plan->system;
+    memcpy(system->dropped, chosen.dropped, (size_t)system->tree.n * sizeof *system->dropped);
+    system->threshold = 0;
+    sp_status status = sp_plan_load_qr(plan, SP_AS_GIVEN);
+    if (!status)
+        status = sp_plan_factor_on_host(plan, limit);
+    if (status || plan->dense.count == 0)
+        return status;
+    bool *wanted = chosen.dropped;
+    for (sp_idx p = 0; p < system->tree.n; p++)
+        wanted[p] = system->dropped[p] && !chosen.dependent[p];
+    status = TYPED(sp_dense_rows_factor)(plan, NULL, error);
+    return status ? status : TYPED(sp_dense_rows_restore)(plan, wanted, error);
+}
+
+static void copy_basis(sp_idx n, basis from, basis to)
+{
+    memcpy(to.dropped, from.dropped, (size_t)n * sizeof *to.dropped);
+    memcpy(to.dependent, from.dependent, (size_t)n * sizeof *to.dependent);
+}
+
+static sp_status note_dependent(sp_plan *plan, const bool *dependent)
 {
     const sp_tree *tree = &plan->system.tree;
-    const double *scale = plan->scale[plan->flipped ? SP_ROWS : SP_COLS];
+    const double *scale = plan->scale[sp_plan_position_side(plan)];
     if (!(plan->kept_scale = sp_alloc(tree->n, sizeof *plan->kept_scale)))
         return SP_NOMEM;
     for (sp_idx j = 0; j < tree->n; j++)
-        plan->kept_scale[j] = dropped[tree->position[j]] ? 0 : scale[j];
+        plan->kept_scale[j] = dependent[tree->position[j]] ? 0 : scale[j];
     return SP_OK;
 }
 
 /* Uneven scaling can make independent columns look dependent, but never the reverse. So the rank is sought
  * again under each stronger balance, and the most columns that were ever kept are kept in the end. */
-static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_dropped, sp_error *error)
+static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, basis now, basis largest, sp_error *error)
 {
     sp_system *system = &plan->system;
-    size_t bytes = (size_t)system->tree.n * sizeof *system->dropped;
     bool square = plan->a->rows == plan->a->cols;
     sp_idx best = plan->rank;
     double least = plan->least_singular_value;
-    memcpy(fewest_dropped, system->dropped, bytes);
+    copy_basis(system->tree.n, now, largest);
     const sp_balance balances[] = {square ? SP_BY_MATCHING : SP_BY_MAXIMA, SP_BY_MEANS};
     for (size_t k = 0; k < SP_COUNT(balances) && best < system->tree.n && !plan->rests_on_dust; k++) {
         sp_status status = sp_plan_load_qr(plan, balances[k]);
         if (status == SP_SINGULAR)
             continue;
         if (!status)
-            status = reveal_rank(plan, limit, error);
+            status = reveal_rank(plan, limit, now.dependent, error);
         if (status || (square && plan->rank == system->tree.n))
             return status;
         if (plan->rank > best || (plan->rank == best && plan->least_singular_value > 10 * least)) {
-            memcpy(fewest_dropped, system->dropped, bytes);
+            copy_basis(system->tree.n, now, largest);
             least = plan->least_singular_value;
         }
         best = SP_MAX(best, plan->rank);
@@ -148,26 +217,25 @@ static sp_status confirm_deficiency(sp_plan *plan, int64_t limit, bool *fewest_d
         return sp_fail(error, SP_ILL_CONDITIONED,
                        "A is ill-conditioned: its rank did not settle in %d factorizations",
                        MAX_REFACTORIZATIONS);
-    memcpy(system->dropped, fewest_dropped, bytes);
-    system->threshold = 0;
-    sp_status status = sp_plan_load_qr(plan, SP_AS_GIVEN);
-    if (!status)
-        status = sp_plan_factor_on_host(plan, limit);
+    sp_status status = factor_with(plan, limit, largest, error);
     /* Rows of very different weights may cost these factors another column, which is no fault of A's. */
     plan->rank = best;
     plan->least_singular_value = least;
-    return status || best == system->tree.n ? status : note_dependent(plan, fewest_dropped);
+    return status || best == system->tree.n ? status : note_dependent(plan, largest.dependent);
 }
 
 sp_status TYPED(sp_plan_factor_qr)(sp_plan *plan, int64_t limit, sp_error *error)
 {
-    if (plan->device_factors || plan->system.single || plan->dense.count > 0)
+    if (plan->device_factors || plan->system.single)
         return factor_at_full_rank(plan, limit, error);
-    sp_status status = reveal_rank(plan, limit, error);
-    if (status || plan->rank == plan->system.tree.n)
-        return status;
-    bool *scratch = sp_alloc(plan->system.tree.n, sizeof *scratch);
-    status = scratch ? confirm_deficiency(plan, limit, scratch, error) : SP_NOMEM;
-    sp_free(scratch);
+    int64_t n = plan->system.tree.n;
+    bool *marks = sp_alloc(3 * n, sizeof *marks);
+    if (!marks)
+        return SP_NOMEM;
+    basis now = {plan->system.dropped, marks}, largest = {marks + n, marks + 2 * n};
+    sp_status status = reveal_rank(plan, limit, now.dependent, error);
+    if (!status && plan->rank < n)
+        status = confirm_deficiency(plan, limit, now, largest, error);
+    sp_free(marks);
     return status;
 }

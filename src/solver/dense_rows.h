@@ -1,0 +1,51 @@
+/* What dense_rows.c and dense_factor.c share: blocks of vectors for the system
+ *
+ *     [ I    M ] [ r ]   [ f ]
+ *     [ M^H  0 ] [ y ] = [ g ]
+ *
+ * with M scaled as E is, but in its own numbering. Blocks are interleaved as in schur.h. */
+#pragma once
+#include "solver/schur.h"
+
+/* After a failure, which `status` keeps, the functions below compute nothing of use. */
+typedef struct {
+    sp_plan *plan;
+    const sp_matrix *m, *adjoint;
+    const double *row_scale, *col_scale;
+    const sp_idx *dense; /* the rows that are set aside */
+    sp_idx width;        /* may be lowered between uses */
+    scalar *r;           /* [m->rows] */
+    scalar *y, *g;       /* [m->cols] */
+    scalar *step;        /* [m->cols] */
+    scalar *t;           /* one entry for each row of the Schur complement, and `width` more */
+    sp_dense block;      /* for the sparse factors */
+    sp_status status;
+    sp_error *error;
+} sp_blocks;
+
+/* For at most SP_DENSE_BLOCK vectors, and a Schur complement of at most this order. Call sp_blocks_free
+ * whatever the status. */
+sp_blocks TYPED(sp_blocks_create)(sp_plan *plan, sp_idx width, sp_idx order, sp_error *error);
+sp_status TYPED(sp_blocks_free)(sp_blocks *work); /* returns the status */
+
+static inline scalar *block_row(const sp_blocks *work, scalar *block, sp_idx i)
+{
+    return block + (int64_t)i * work->width;
+}
+
+static inline void clear_block(const sp_blocks *work, scalar *block, sp_idx rows)
+{
+    memset(block, 0, (size_t)rows * (size_t)work->width * sizeof *block);
+}
+
+/* Takes f in r, and gives r and y. Dependent columns are left out, so y is zero there. */
+void TYPED(sp_blocks_solve)(sp_blocks *work);
+
+/* step = g - M^H r. */
+void TYPED(sp_blocks_slope)(const sp_blocks *work);
+
+/* Each sets t to `width` columns of the Schur complement, those that follow the ones it has. The first is for
+ * dense rows d, and leaves -(S^H S)^-1 d^H in step. The second is for columns of M that are to be restored,
+ * and leaves in y the combinations of them with the kept columns that S takes nearest to zero. */
+void TYPED(sp_blocks_for_rows)(sp_blocks *work);
+void TYPED(sp_blocks_for_columns)(sp_blocks *work);
