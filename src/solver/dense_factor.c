@@ -12,30 +12,94 @@
 /* A pivot under this share of its terms is rounding error. */
 static const double LOST_PIVOT = 16 * DBL_EPSILON;
 
-/* Under this share it leaves solves with five digits or fewer, so a better basis is worth its price. */
+/* Under this share it leaves solves with five digits or fewer, so mending it is worth the price. */
 static const double WEAK_PIVOT = 1e-11;
+
+/* A weak pivot is the dense rows' own fault if their combination cancels to this share, which is about half
+ * of the digits that the pivot's root has lost. */
+static const double DEPENDENT_ROWS = 1e-3;
+
+/* A pass of mending that cancels less than this has left nothing for the next. */
+static const double MENDED_PIVOT = 1e-4;
 
 /* One block takes pivots down to this share of its largest. The Schur complement squares that ratio, and the
  * next block sees the smaller ones without the larger ones' rounding error. */
 static const double BLOCK_RANGE = 1e-5;
 
 /* With four random vectors, a column looks 100 times smaller than it is with a chance of about 1e-8. */
-enum { NARROWEST_SKETCH = 4, MOST_PROJECTIONS = 4 };
+enum { NARROWEST_SKETCH = 4 };
 
-/* Rows look dependent to C where they all meet a direction in which S is weak, and G d^H points that way. */
-static void bar_weak_columns(const sp_blocks *work, bool *barred)
+enum { MOST_PASSES = 4 }; /* of a projection that is repeated for accuracy. Two are usually enough */
+
+static double largest_of(const scalar *x, sp_idx count)
 {
-    sp_dense v = columns_of(&work->block, 0, work->width);
-    for (sp_idx c = 0; c < v.cols; c++) {
-        scalar *column = column_at(&v, c);
-        double largest = size_of(column[index_of_largest(column, v.rows)]);
-        for (sp_idx p = 0; largest > 0 && p < v.rows; p++)
-            column[p] *= 2 / BLOCK_RANGE / largest;
+    return size_of(x[index_of_largest(x, count)]);
+}
+
+/* Rows look dependent to C where they all meet a direction in which S is weak, and G d^H points that way.
+ * V holds that for some rows. */
+static void bar_weak_columns(const sp_dense *v, bool *barred)
+{
+    for (sp_idx c = 0; c < v->cols; c++) {
+        scalar *column = column_at(v, c);
+        double largest = largest_of(column, v->rows);
+        for (sp_idx p = 0; largest > 0 && p < v->rows; p++)
+            column[p] *= 1 / (BLOCK_RANGE * largest);
     }
     sp_idx pivots[SP_DENSE_BLOCK];
-    sp_idx count = TYPED(sp_find_pivots)(&v, 0, v.rows, BLOCK_RANGE, pivots);
+    sp_idx count = TYPED(sp_find_pivots)(v, 0, v->rows, BLOCK_RANGE, pivots);
     for (sp_idx k = 0; k < count; k++)
         barred[pivots[k]] = true;
+}
+
+/* Appends a block of dense rows, as far as their pivots are strong. */
+static void append_rows(sp_blocks *work)
+{
+    sp_schur *schur = &work->plan->dense.schur;
+    clear_block(work, work->step, work->m->cols);
+    clear_block(work, work->t, schur->order + work->width);
+    for (sp_idx c = 0; c < work->width; c++) {
+        block_row(work, work->t, schur->order + c)[c] = 1;
+        TYPED(sp_blocks_add_row)(work, schur->order + c, 1, c);
+    }
+    TYPED(sp_blocks_couple)(work, schur->order + work->width);
+    if (!work->status)
+        work->status =
+            TYPED(sp_schur_append)(schur, work->t, work->width, WEAK_PIVOT, (double[SP_DENSE_BLOCK]){0});
+}
+
+/* Sets step to D^H u, for the direction u of a weak pivot. Returns whether the rows have cancelled in it. */
+static bool combine_rows(const sp_blocks *work, scalar *u)
+{
+    const sp_schur *schur = &work->plan->dense.schur;
+    TYPED(sp_schur_direction)(schur, u);
+    clear_block(work, work->step, work->m->cols);
+    TYPED(sp_blocks_add_row)(work, schur->order, 1, 0);
+    double alone = largest_of(work->step, work->m->cols);
+    for (sp_idx k = 0; k < schur->order; k++)
+        TYPED(sp_blocks_add_row)(work, k, u[k], 0);
+    return largest_of(work->step, work->m->cols) <= DEPENDENT_ROWS * alone;
+}
+
+/* Appends the row at which a block has stopped. C u is accurate where C's entries are not, since the rows
+ * cancel before G magnifies them. If S is at fault and `barred` is given, it asks for another basis instead. */
+static void append_weak_row(sp_blocks *work, scalar *u, bool *barred)
+{
+    sp_schur *schur = &work->plan->dense.schur;
+    sp_idx end = schur->order + 1;
+    sp_dense solved = columns_of(&work->block, 0, work->width);
+    work->width = 1;
+    for (int pass = 0; !work->status && schur->order < end && pass < MOST_PASSES; pass++) {
+        if (!combine_rows(work, u) && barred && pass == 0) {
+            bar_weak_columns(&solved, barred);
+            break;
+        }
+        copy_vector(u, work->t, end);
+        TYPED(sp_blocks_couple)(work, end);
+        TYPED(sp_schur_mend)(schur, u, work->t, MENDED_PIVOT);
+    }
+    if (!work->status && schur->order < end)
+        work->status = SP_SINGULAR;
 }
 
 static sp_status mask_dense_rows(const sp_blocks *work)
@@ -56,21 +120,19 @@ sp_status TYPED(sp_dense_rows_factor)(sp_plan *plan, bool *barred, sp_error *err
     sp_dense_rows_forget(dense);
     schur->positive = dense->count;
     sp_blocks work = TYPED(sp_blocks_create)(plan, SP_MIN(dense->count, SP_DENSE_BLOCK), dense->count, error);
+    scalar *u = sp_alloc(dense->count, sizeof *u);
     if (!work.status)
-        work.status = mask_dense_rows(&work);
-    while (!work.status && schur->order < dense->count) {
-        work.width = SP_MIN(work.width, dense->count - schur->order);
-        sp_idx end = schur->order + work.width;
-        TYPED(sp_blocks_for_rows)(&work);
-        if (!work.status)
-            work.status = TYPED(sp_schur_append)(schur, work.t, work.width, barred ? WEAK_PIVOT : LOST_PIVOT,
-                                                 (double[SP_DENSE_BLOCK]){0});
-        if (work.status || schur->order == end)
-            continue;
-        if (barred)
-            bar_weak_columns(&work, barred);
-        work.status = SP_SINGULAR;
+        work.status = u ? mask_dense_rows(&work) : SP_NOMEM;
+    for (sp_idx width = SP_DENSE_BLOCK; !work.status && schur->order < dense->count;) {
+        sp_idx first = schur->order;
+        work.width = SP_MIN(width, dense->count - first);
+        append_rows(&work);
+        /* The rest of a block is lost behind a weak row, so blocks narrow where those are frequent. */
+        width = SP_MIN(2 * (schur->order - first) + 1, SP_DENSE_BLOCK);
+        if (schur->order < first + work.width)
+            append_weak_row(&work, u, barred);
     }
+    sp_free(u);
     return TYPED(sp_blocks_free)(&work);
 }
 
@@ -102,7 +164,7 @@ static void sketch(sp_blocks *work, const bool *unused, double noise, scalar *re
             residual[k] = work->r[k] += residual[k];
         clear_block(work, work->g, work->m->cols);
         TYPED(sp_blocks_slope)(work);
-        if (pass == MOST_PROJECTIONS || largest_in_use(work, work->step, unused) <= noise)
+        if (pass == MOST_PASSES || largest_in_use(work, work->step, unused) <= noise)
             return;
         copy_vector(work->step, work->g, (int64_t)work->m->cols * work->width);
         clear_block(work, work->r, work->m->rows);

@@ -158,21 +158,20 @@ void TYPED(sp_blocks_solve)(sp_blocks *work)
     solve_sparse_part(work, true);
 }
 
-void TYPED(sp_blocks_for_rows)(sp_blocks *work)
+void TYPED(sp_blocks_add_row)(const sp_blocks *work, sp_idx k, scalar weight, sp_idx c)
 {
     const sp_matrix *m = work->m;
-    sp_idx first = work->plan->dense.schur.order;
-    clear_block(work, work->step, m->cols);
-    clear_block(work, work->t, first + work->width);
-    for (sp_idx c = 0; c < work->width; c++) {
-        sp_idx i = work->dense[first + c];
-        block_row(work, work->t, first + c)[c] = 1;
-        for (int64_t e = m->start[i]; e < m->start[i + 1]; e++)
-            block_row(work, work->step, m->index[e])[c] = scalar_conj(((const scalar *)m->value)[e]) *
-                                                          work->row_scale[i] * work->col_scale[m->index[e]];
+    sp_idx i = work->dense[k];
+    for (int64_t e = m->start[i]; e < m->start[i + 1]; e++) {
+        scalar value = ((const scalar *)m->value)[e] * work->row_scale[i] * work->col_scale[m->index[e]];
+        block_row(work, work->step, m->index[e])[c] += weight * scalar_conj(value);
     }
+}
+
+void TYPED(sp_blocks_couple)(sp_blocks *work, sp_idx count)
+{
     divide_step(work);
-    subtract_dense_rows(work, first + work->width, work->step);
+    subtract_dense_rows(work, count, work->step);
 }
 
 void TYPED(sp_blocks_for_columns)(sp_blocks *work)

@@ -44,8 +44,12 @@ void TYPED(sp_blocks_solve)(sp_blocks *work);
 /* step = g - M^H r. */
 void TYPED(sp_blocks_slope)(const sp_blocks *work);
 
-/* Each sets t to `width` columns of the Schur complement, those that follow the ones it has. The first is for
- * dense rows d, and leaves -(S^H S)^-1 d^H in step. The second is for columns of M that are to be restored,
- * and leaves in y the combinations of them with the kept columns that S takes nearest to zero. */
-void TYPED(sp_blocks_for_rows)(sp_blocks *work);
+/* step += weight d^H in column c, for dense row k. */
+void TYPED(sp_blocks_add_row)(const sp_blocks *work, sp_idx k, scalar weight, sp_idx c);
+
+/* t += D G step in the first `count` dense rows. Leaves -G step in `block`, by position. */
+void TYPED(sp_blocks_couple)(sp_blocks *work, sp_idx count);
+
+/* Sets t to the next columns of the Schur complement, which belong to the next entries of the list of restored
+ * columns. Leaves in y the combinations of each with the kept columns that S takes nearest to zero. */
 void TYPED(sp_blocks_for_columns)(sp_blocks *work);

@@ -2,6 +2,7 @@
 #include "solver/schur.h"
 
 #include "base/scalar.h"
+#include "sparse/vector.h"
 
 static scalar *row_of(const sp_schur *schur, sp_idx i)
 {
@@ -46,6 +47,27 @@ SP_VECTORIZED static void substitute_backward(const sp_schur *schur, scalar *x, 
     }
 }
 
+/* Adds to the next row of L what a column of T gives, whose leading part has been substituted and whose
+ * entries are `stride` apart. Takes the row into the factor if its pivot passes. */
+static bool add_to_row(sp_schur *schur, const scalar *t, int64_t stride, double share, double floor)
+{
+    sp_idx i = schur->order;
+    scalar *row = row_of(schur, i);
+    double pivot = scalar_real(t[i * stride]);
+    double terms = fabs(pivot);
+    for (sp_idx j = 0; j < i; j++) {
+        row[j] += sign_at(schur, j) * scalar_conj(t[j * stride]);
+        pivot -= sign_at(schur, j) * scalar_abs2(t[j * stride]);
+        terms += scalar_abs2(t[j * stride]);
+    }
+    pivot *= sign_at(schur, i);
+    if (!(pivot > floor && pivot > share * terms))
+        return false;
+    row[i] = sqrt(pivot);
+    schur->order++;
+    return true;
+}
+
 sp_status TYPED(sp_schur_append)(sp_schur *schur, scalar *t, sp_idx width, double share, const double *floor)
 {
     int64_t order = (int64_t)schur->order + width;
@@ -59,23 +81,27 @@ sp_status TYPED(sp_schur_append)(sp_schur *schur, scalar *t, sp_idx width, doubl
     }
     substitute_forward(schur, 0, t, width);
     for (sp_idx c = 0; c < width; c++) {
-        sp_idx i = schur->order;
-        scalar *row = row_of(schur, i);
-        double pivot = scalar_real(t[(int64_t)i * width + c]);
-        double terms = fabs(pivot);
-        for (sp_idx j = 0; j < i; j++) {
-            row[j] = sign_at(schur, j) * scalar_conj(t[(int64_t)j * width + c]);
-            pivot -= sign_at(schur, j) * scalar_abs2(row[j]);
-            terms += scalar_abs2(row[j]);
-        }
-        pivot *= sign_at(schur, i);
-        if (!(pivot > floor[c] && pivot > share * terms))
+        memset(row_of(schur, schur->order), 0, (size_t)schur->order * sizeof(scalar));
+        if (!add_to_row(schur, t + c, width, share, floor[c]))
             break;
-        row[i] = sqrt(pivot);
-        schur->order++;
-        substitute_forward(schur, i, t, width);
+        substitute_forward(schur, schur->order - 1, t, width);
     }
     return SP_OK;
+}
+
+void TYPED(sp_schur_direction)(const sp_schur *schur, scalar *u)
+{
+    for (sp_idx j = 0; j < schur->order; j++)
+        u[j] = -scalar_conj(row_of(schur, schur->order)[j]);
+    u[schur->order] = 1;
+    substitute_backward(schur, u, 1);
+}
+
+void TYPED(sp_schur_mend)(sp_schur *schur, const scalar *u, scalar *t, double share)
+{
+    t[schur->order] = dot(u, t, schur->order + 1);
+    substitute_forward(schur, 0, t, 1);
+    add_to_row(schur, t, 1, share, 0);
 }
 
 void TYPED(sp_schur_solve)(const sp_schur *schur, scalar *x, sp_idx width)

@@ -20,5 +20,11 @@ SP_INLINE void subtract_multiple(scalar factor, const scalar *restrict x, scalar
  * terms that it is the sum of. Fails only with SP_NOMEM. */
 sp_status TYPED(sp_schur_append)(sp_schur *schur, scalar *t, sp_idx width, double share, const double *floor);
 
+/* A row at which that has stopped can be mended by reorthogonalization, as in Gram and Schmidt's method. The
+ * first function gives the u, of one entry more than the order, whose u^H T u is the pivot. The second takes
+ * T u in t, which it overwrites, and appends the row if its pivot passes now. The two may be repeated. */
+void TYPED(sp_schur_direction)(const sp_schur *schur, scalar *u);
+void TYPED(sp_schur_mend)(sp_schur *schur, const scalar *u, scalar *t, double share);
+
 /* X = T^-1 X. */
 void TYPED(sp_schur_solve)(const sp_schur *schur, scalar *x, sp_idx width);
