@@ -15,10 +15,6 @@ static const double LOST_PIVOT = 16 * DBL_EPSILON;
 /* Under this share it leaves solves with five digits or fewer, so mending it is worth the price. */
 static const double WEAK_PIVOT = 1e-11;
 
-/* A weak pivot is the dense rows' own fault if their combination cancels to this share, which is about half
- * of the digits that the pivot's root has lost. */
-static const double DEPENDENT_ROWS = 1e-3;
-
 /* A pass of mending that cancels less than this has left nothing for the next. */
 static const double MENDED_PIVOT = 1e-4;
 
@@ -31,23 +27,18 @@ enum { NARROWEST_SKETCH = 4 };
 
 enum { MOST_PASSES = 4 }; /* of a projection that is repeated for accuracy. Two are usually enough */
 
-static double largest_of(const scalar *x, sp_idx count)
-{
-    return size_of(x[index_of_largest(x, count)]);
-}
-
 /* Rows look dependent to C where they all meet a direction in which S is weak, and G d^H points that way.
  * V holds that for some rows. */
-static void bar_weak_columns(const sp_dense *v, bool *barred)
+static void bar_weak_columns(sp_dense v, bool *barred)
 {
-    for (sp_idx c = 0; c < v->cols; c++) {
-        scalar *column = column_at(v, c);
-        double largest = largest_of(column, v->rows);
-        for (sp_idx p = 0; largest > 0 && p < v->rows; p++)
+    for (sp_idx c = 0; c < v.cols; c++) {
+        scalar *column = column_at(&v, c);
+        double largest = size_of(column[index_of_largest(column, v.rows)]);
+        for (sp_idx p = 0; largest > 0 && p < v.rows; p++)
             column[p] *= 1 / (BLOCK_RANGE * largest);
     }
     sp_idx pivots[SP_DENSE_BLOCK];
-    sp_idx count = TYPED(sp_find_pivots)(v, 0, v->rows, BLOCK_RANGE, pivots);
+    sp_idx count = TYPED(sp_find_pivots)(&v, 0, v.rows, BLOCK_RANGE, pivots);
     for (sp_idx k = 0; k < count; k++)
         barred[pivots[k]] = true;
 }
@@ -68,32 +59,18 @@ static void append_rows(sp_blocks *work)
             TYPED(sp_schur_append)(schur, work->t, work->width, WEAK_PIVOT, (double[SP_DENSE_BLOCK]){0});
 }
 
-/* Sets step to D^H u, for the direction u of a weak pivot. Returns whether the rows have cancelled in it. */
-static bool combine_rows(const sp_blocks *work, scalar *u)
-{
-    const sp_schur *schur = &work->plan->dense.schur;
-    TYPED(sp_schur_direction)(schur, u);
-    clear_block(work, work->step, work->m->cols);
-    TYPED(sp_blocks_add_row)(work, schur->order, 1, 0);
-    double alone = largest_of(work->step, work->m->cols);
-    for (sp_idx k = 0; k < schur->order; k++)
-        TYPED(sp_blocks_add_row)(work, k, u[k], 0);
-    return largest_of(work->step, work->m->cols) <= DEPENDENT_ROWS * alone;
-}
-
-/* Appends the row at which a block has stopped. C u is accurate where C's entries are not, since the rows
- * cancel before G magnifies them. If S is at fault and `barred` is given, it asks for another basis instead. */
-static void append_weak_row(sp_blocks *work, scalar *u, bool *barred)
+/* Appends the row at which a block has stopped. For the direction u of its pivot, C u is accurate where C's
+ * entries are not, since the rows cancel in D^H u before G magnifies them. */
+static void append_weak_row(sp_blocks *work, scalar *u)
 {
     sp_schur *schur = &work->plan->dense.schur;
     sp_idx end = schur->order + 1;
-    sp_dense solved = columns_of(&work->block, 0, work->width);
     work->width = 1;
     for (int pass = 0; !work->status && schur->order < end && pass < MOST_PASSES; pass++) {
-        if (!combine_rows(work, u) && barred && pass == 0) {
-            bar_weak_columns(&solved, barred);
-            break;
-        }
+        TYPED(sp_schur_direction)(schur, u);
+        clear_block(work, work->step, work->m->cols);
+        for (sp_idx k = 0; k < end; k++)
+            TYPED(sp_blocks_add_row)(work, k, u[k], 0);
         copy_vector(u, work->t, end);
         TYPED(sp_blocks_couple)(work, end);
         TYPED(sp_schur_mend)(schur, u, work->t, MENDED_PIVOT);
@@ -117,6 +94,8 @@ sp_status TYPED(sp_dense_rows_factor)(sp_plan *plan, bool *barred, sp_error *err
 {
     sp_dense_rows *dense = &plan->dense;
     sp_schur *schur = &dense->schur;
+    /* If another basis stops at the same row, the rows themselves are nearly dependent. */
+    sp_idx stopped_before = schur->factor && schur->order < dense->count ? schur->order : -1;
     sp_dense_rows_forget(dense);
     schur->positive = dense->count;
     sp_blocks work = TYPED(sp_blocks_create)(plan, SP_MIN(dense->count, SP_DENSE_BLOCK), dense->count, error);
@@ -129,8 +108,15 @@ sp_status TYPED(sp_dense_rows_factor)(sp_plan *plan, bool *barred, sp_error *err
         append_rows(&work);
         /* The rest of a block is lost behind a weak row, so blocks narrow where those are frequent. */
         width = SP_MIN(2 * (schur->order - first) + 1, SP_DENSE_BLOCK);
-        if (schur->order < first + work.width)
-            append_weak_row(&work, u, barred);
+        if (work.status || schur->order == first + work.width)
+            continue;
+        if (barred && schur->order != stopped_before) {
+            bar_weak_columns(columns_of(&work.block, 0, work.width), barred);
+            work.status = SP_INACCURATE;
+        } else {
+            barred = NULL;
+            append_weak_row(&work, u);
+        }
     }
     sp_free(u);
     return TYPED(sp_blocks_free)(&work);

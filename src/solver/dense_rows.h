@@ -50,6 +50,7 @@ void TYPED(sp_blocks_add_row)(const sp_blocks *work, sp_idx k, scalar weight, sp
 /* t += D G step in the first `count` dense rows. Leaves -G step in `block`, by position. */
 void TYPED(sp_blocks_couple)(sp_blocks *work, sp_idx count);
 
-/* Sets t to the next columns of the Schur complement, which belong to the next entries of the list of restored
- * columns. Leaves in y the combinations of each with the kept columns that S takes nearest to zero. */
+/* Sets t to the next columns of the Schur complement, which belong to the next entries of the list of
+ * restored columns. Leaves in y the combinations of each with the kept columns that S takes nearest to zero.
+ */
 void TYPED(sp_blocks_for_columns)(sp_blocks *work);

@@ -202,8 +202,8 @@ bool sp_plan_has_heavy_rows(const sp_plan *plan);
 SP_TYPED(sp_status, sp_plan_invert_factors, sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error);
 SP_TYPED(sp_status, sp_plan_invert, sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error);
 
-/* Follows each factorization that has dense rows. SP_SINGULAR if the kept columns of the other rows are too
- * weak. If `barred` is given, that is judged strictly, and the positions to blame are marked in it. */
+/* Follows each factorization that has dense rows. SP_SINGULAR if they are lost in rounding. If `barred` is
+ * given, it may instead mark kept positions that are too weak for them, and return SP_INACCURATE. */
 SP_TYPED(sp_status, sp_dense_rows_factor, sp_plan *plan, bool *barred, sp_error *error);
 
 /* One of these two may follow. Each restores dropped positions that are marked, and clears their marks. The

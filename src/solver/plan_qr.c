@@ -1,6 +1,7 @@
 /* QR of M, which is A, or A^H when A is wide. E holds M's rows sorted by their
  * first position. */
 #include "base/parallel.h"
+#include "solver/cuts.h"
 #include "solver/plan.h"
 #include "sparse/extract.h"
 
@@ -44,6 +45,17 @@ sp_status sp_plan_qr(sp_plan *plan, sp_error *error)
         status = sort_lines(plan, lead);
     sp_free(lead);
     return status;
+}
+
+double sp_plan_dense_rows_bytes(const sp_plan *plan)
+{
+    if (plan->dense.count == 0)
+        return 0;
+    const sp_matrix *m = sp_plan_tall_form(plan, false);
+    double order = (double)plan->dense.count + sp_missing_rows(m, plan->dense.count);
+    double work = (double)sp_dense_rows_work(m, 0) + order + m->rows; /* with the sketch's residuals */
+    return (order * order / 2 + work * SP_MIN(order + 1, SP_DENSE_BLOCK)) * (double)sp_field_size(m->field) +
+           (double)m->rows * sizeof *plan->dense.sparse_scale;
 }
 
 static sp_status scale_by_matching(sp_plan *plan, const sp_scaling *scaling)

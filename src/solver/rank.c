@@ -10,9 +10,8 @@ enum {
     FIRST_WIDTH = 4,
     LAST_WIDTH = 256,
     SEARCH_ENTRIES = 1 << 24
-};                               /* of the block that finds poor columns */
-enum { MAX_STRENGTHENINGS = 8 }; /* refactorizations for the sake of the dense rows */
-enum { DROP_MARGIN = 10 };       /* a column is dropped when it has fallen to this many times the noise */
+};                         /* of the block that finds poor columns */
+enum { DROP_MARGIN = 10 }; /* a column is dropped when it has fallen to this many times the noise */
 
 /* Which columns are in use, by position. The two differ only in those that dense rows restore. */
 typedef struct {
@@ -122,12 +121,12 @@ static sp_status choose_basis(sp_plan *plan, int64_t limit, bool *barred, sp_err
  */
 static sp_status add_dense_rows(sp_plan *plan, int64_t limit, bool *barred, bool *dependent, sp_error *error)
 {
-    sp_status status = SP_SINGULAR;
-    for (int round = 0; status == SP_SINGULAR && round <= MAX_STRENGTHENINGS; round++) {
+    sp_status status = SP_INACCURATE;
+    for (int round = 0; status == SP_INACCURATE && round <= MAX_REFACTORIZATIONS; round++) {
         status = round > 0 ? choose_basis(plan, limit, barred, error) : SP_OK;
         if (status || plan->rank < 0)
             return status ? status : SP_SINGULAR;
-        status = TYPED(sp_dense_rows_factor)(plan, round < MAX_STRENGTHENINGS ? barred : NULL, error);
+        status = TYPED(sp_dense_rows_factor)(plan, round < MAX_REFACTORIZATIONS ? barred : NULL, error);
     }
     memcpy(dependent, plan->system.dropped, (size_t)plan->system.tree.n * sizeof *dependent);
     if (status || plan->rank == plan->system.tree.n)
