@@ -6,7 +6,6 @@
 #include "base/parallel.h"
 #include "solver/cuts.h"
 #include "solver/plan.h"
-#include "sparse/extract.h"
 
 /* Another cut is tried only if ordering it takes at most this share of the best one's time. */
 static const double SEARCH_SHARE = 0.125;
@@ -59,17 +58,31 @@ static sp_status order_rest(const search *work, const sp_matrix *adjoint, analys
     return status;
 }
 
+/* The pattern of M^H without the rows that are set aside. Stored zeros stay, as they do in M. */
+static sp_status pattern_of_rest(const sp_cuts *cuts, const sp_cut *cut, sp_matrix *rest)
+{
+    const sp_matrix *all = cuts->adjoint;
+    *rest = (sp_matrix){
+        all->rows, all->cols, all->field, .start = sp_alloc((int64_t)all->rows + 1, sizeof *rest->start),
+        .index = sp_alloc(sp_matrix_nnz(all) - (int64_t)cut->entries_aside, sizeof *rest->index)};
+    if (!rest->start || !rest->index)
+        return SP_NOMEM;
+    int64_t count = rest->start[0] = 0;
+    for (sp_idx v = 0; v < all->rows; v++) {
+        for (int64_t e = all->start[v]; e < all->start[v + 1]; e++)
+            if (cuts->key[all->index[e]] <= cut->limit)
+                rest->index[count++] = all->index[e];
+        rest->start[v + 1] = count;
+    }
+    return SP_OK;
+}
+
 static sp_status order_columns(const search *work, analysis *out, sp_idx *order)
 {
-    const sp_matrix *adjoint = work->cuts.adjoint;
     if (out->cut.aside == 0)
-        return order_rest(work, adjoint, out, order);
-    sp_idx *row_to = out->lead; /* which is not yet in use */
-    for (sp_idx i = 0; i < adjoint->cols; i++)
-        row_to[i] = work->cuts.key[i] > out->cut.limit ? -1 : i;
-    sp_matrix rest = {0};
-    sp_extract part = {adjoint->rows, adjoint->cols, .col_to = row_to};
-    sp_status status = SP_FOR_FIELD(adjoint->field, sp_matrix_extract)(adjoint, &part, &rest);
+        return order_rest(work, work->cuts.adjoint, out, order);
+    sp_matrix rest;
+    sp_status status = pattern_of_rest(&work->cuts, &out->cut, &rest);
     if (!status)
         status = order_rest(work, &rest, out, order);
     sp_matrix_free(&rest);
