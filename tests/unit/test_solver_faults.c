@@ -194,6 +194,33 @@ static void matrices_that_take_a_detour(void **state)
     assert_expectations_held();
 }
 
+/* Three chains of differences and two dense rows, which restore two of the three dropped columns. */
+static void dense_rows_over_a_deficient_rest(void **state)
+{
+    (void)state;
+    enum { CHAIN = 110, ORDER = 3 * CHAIN };
+    seed_random(1);
+    table values = table_zeros(ORDER + 2, ORDER);
+    for (sp_idx j = 0; j < ORDER; j++) {
+        if (j % CHAIN > 0)
+            *cell(values, j, j - 1) = -(*cell(values, j, j) = 1);
+        for (sp_idx i = ORDER; i < values.rows; i++)
+            *cell(values, i, j) = random_integer(SP_REAL);
+    }
+    sp_matrix a = table_to_sparse(values, SP_REAL);
+    sp_dense b = random_dense(a.rows, 1, SP_REAL);
+    trial t = {&a, &b, .options = {.method = SP_METHOD_QR}};
+    run_trial(&t);
+    expect(&t, t.report.rank == ORDER - 1 && t.report.factor_nnz < ORDER * ORDER / 4,
+           "the rows were not set aside");
+    sp_dense_free(&t.x);
+    fail_each_allocation(t, SP_OK);
+    sp_dense_free(&b);
+    sp_matrix_free(&a);
+    table_free(values);
+    assert_expectations_held();
+}
+
 /* Hilbert's matrix has no digit to give, so it goes through every attempt, and the best x is kept aside. */
 static void attempts_that_all_fail(void **state)
 {
@@ -229,6 +256,7 @@ int main(void)
         cmocka_unit_test(every_ordering_of_a_larger_graph),
         cmocka_unit_test(while_other_threads_work),
         cmocka_unit_test(matrices_that_take_a_detour),
+        cmocka_unit_test(dense_rows_over_a_deficient_rest),
         cmocka_unit_test(attempts_that_all_fail),
     };
     /* The CUDA runtime is linked statically, so its own allocations would fail too. */

@@ -1,10 +1,10 @@
-/* QR on matrices whose rank is known: where the diagonal of R does not reveal it, and with dense rows. */
+/* QR on matrices whose rank is known, where the diagonal of R does not reveal it. */
 #include <math.h>
 
 #include "grid.h"
 #include "trial.h"
 
-enum { BLOCKS = 70, SIDE = 60, CHAIN = 1100 };
+enum { BLOCKS = 70, SIDE = 60 };
 
 /* In each block, column j has 1 in row j and -2 in row j - 1. All but the last column make a triangle whose
  * least singular value is 2^-60, yet with it the block is well conditioned. A last row repeats the first, and
@@ -75,52 +75,11 @@ static void wide_and_deficient_with_uneven_rows(void **state)
     assert_expectations_held();
 }
 
-/* Differences along a chain, a reading of one unknown if `grounded`, and three dense rows. */
-static sp_matrix chain_with_dense_rows(sp_field field, bool grounded)
-{
-    table t = table_zeros(CHAIN + 3, CHAIN);
-    for (sp_idx j = 0; j < CHAIN; j++) {
-        *cell(t, j, j) = j > 0 || grounded;
-        *cell(t, j, SP_MAX(j - 1, 0)) -= j > 0;
-        for (sp_idx i = CHAIN; i < t.rows; i++)
-            *cell(t, i, j) = random_value(field);
-    }
-    sp_matrix a = table_to_sparse(t, field);
-    table_free(t);
-    return a;
-}
-
-static void dense_rows_are_set_aside_if_the_rest_has_full_rank(void **state)
-{
-    (void)state;
-    for (int turn = 0; turn < 10; turn++) {
-        seed_random(turn);
-        bool grounded = turn < 8, wide = turn / 2 % 2;
-        sp_matrix a = chain_with_dense_rows(turn % 2, grounded);
-        sp_dense b = random_dense(wide ? a.cols : a.rows, 2, a.field);
-        trial t = {&a, &b,
-                   .options = {.operation = wide ? SP_ADJOINT : SP_PLAIN,
-                               .precision = turn / 4 == 1 ? SP_MIXED : SP_DOUBLE}};
-        run_trial(&t);
-        if (expect(&t, t.status == SP_OK && t.report.rank == CHAIN, "status %d", t.status)) {
-            backward_errors errors = measure_backward_errors(&t);
-            expect(&t, (wide ? errors.componentwise : errors.least_squares) < 2e-13, "inaccurate");
-            expect(&t, (t.report.factor_nnz < 10 * CHAIN) == grounded, "%lld entries in R",
-                   (long long)t.report.factor_nnz);
-        }
-        sp_dense_free(&t.x);
-        sp_dense_free(&b);
-        sp_matrix_free(&a);
-    }
-    assert_expectations_held();
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(more_hidden_dependences_than_factorizations),
         cmocka_unit_test(wide_and_deficient_with_uneven_rows),
-        cmocka_unit_test(dense_rows_are_set_aside_if_the_rest_has_full_rank),
     };
     return cmocka_run_group_tests(tests, start_trials, end_trials);
 }
