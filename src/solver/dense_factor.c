@@ -185,8 +185,8 @@ static sp_idx restore(sp_blocks *work, const sp_idx *picked, sp_idx count, doubl
     if (!work->status)
         work->status = TYPED(sp_schur_append)(&dense->schur, work->t, count, LOST_PIVOT, floor);
     sp_idx added = sp_dense_rows_restored(dense) - before;
-    for (sp_idx c = 0; c < added; c++)
-        unused[picked[c]] = false;
+    for (sp_idx c = 0; c < count; c++)
+        unused[picked[c]] = c >= added;
     return added;
 }
 

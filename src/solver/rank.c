@@ -63,8 +63,8 @@ static sp_status find_hidden_dependence(sp_plan *plan, bool with_dense, double t
     return status;
 }
 
-/* Only the CPU, in double precision, can tell a dependent column from an
- * ill-conditioned one. Other factors serve only if it would clearly drop none. */
+/* Only the CPU, in double precision, can tell a dependent column from an ill-conditioned one. Other factors
+ * serve only if it would clearly drop none. */
 static sp_status factor_at_full_rank(sp_plan *plan, int64_t limit, sp_error *error)
 {
     sp_idx dependent = -1;
@@ -117,8 +117,7 @@ static sp_status choose_basis(sp_plan *plan, int64_t limit, bool *barred, sp_err
 }
 
 /* Adds the dense rows to factors of the others, with another basis if the present one is too weak for them.
- * Then restores the dropped columns that are independent in M. SP_SINGULAR if that does not settle its rank.
- */
+ * Then restores the dropped columns that are independent in M. SP_SINGULAR if its rank stays unsettled. */
 static sp_status add_dense_rows(sp_plan *plan, int64_t limit, bool *barred, bool *dependent, sp_error *error)
 {
     sp_status status = SP_INACCURATE;
@@ -139,8 +138,7 @@ static sp_status add_dense_rows(sp_plan *plan, int64_t limit, bool *barred, bool
     return !status && hidden >= 0 ? SP_SINGULAR : status;
 }
 
-/* Factors E and sets its rank, or -1. Below full rank, `dependent` marks the positions that are not in use.
- */
+/* Factors E and sets its rank, or -1. Below full rank, `dependent` marks the positions not in use. */
 static sp_status reveal_rank(sp_plan *plan, int64_t limit, bool *dependent, sp_error *error)
 {
     sp_idx n = plan->system.tree.n;

@@ -10,26 +10,25 @@ enum { N = 420, SPARSE_R = N * N / 4 }; /* half of a dense R; the zeros that are
 /* The sparse rows are differences along chains, which leaves one constant free in each. */
 typedef struct {
     const char *name;
-    sp_idx chains;
     double ground; /* the weight of a reading in each chain, or 0 */
-    sp_idx dense, length;
-    double weight;  /* of the dense rows, or 0 for 1 */
+    double weight; /* of the dense rows, or 0 for 1 */
+    sp_idx chains, dense, length;
     sp_idx unseen;  /* columns that only dense rows touch */
     sp_idx repeats; /* dense rows that are the sum of the two before */
     sp_idx deficiency;
 } shape;
 
 static const shape SHAPES[] = {
-    {"a rest of full rank", 1, 1, .dense = 3, N},
-    {"many short rows", 1, 1, .dense = 40, 30},
-    {"a square matrix", 1, 0, .dense = 1, N},
-    {"floating chains", 20, 0, .dense = 35, N / 2},
-    {"columns in dense rows only", 1, 1, .dense = 7, N, .unseen = 5},
-    {"a nearly singular rest", 20, 0x1p-30, .dense = 25, N},
-    {"heavy rows", 2, 0, .dense = 4, N, 0x1p20},
-    {"heavy rows that repeat", 1, 1, .dense = 6, N, 0x1p20, .repeats = 2},
-    {"light rows", 2, 0, .dense = 4, N, 0x1p-20},
-    {"too few dense rows", 30, 0, .dense = 4, N, .deficiency = 26},
+    {"a rest of full rank", .ground = 1, .chains = 1, .dense = 3, N},
+    {"many short rows", .ground = 1, .chains = 1, .dense = 40, 30},
+    {"a square matrix", .chains = 1, .dense = 1, N},
+    {"floating chains", .chains = 20, .dense = 35, N / 2},
+    {"columns in dense rows only", .ground = 1, .chains = 1, .dense = 7, N, .unseen = 5},
+    {"a nearly singular rest", .ground = 0x1p-30, .chains = 20, .dense = 25, N},
+    {"heavy rows", .weight = 0x1p20, .chains = 2, .dense = 4, N},
+    {"heavy rows that repeat", .ground = 1, .weight = 0x1p20, .chains = 1, .dense = 6, N, .repeats = 2},
+    {"light rows", .weight = 0x1p-20, .chains = 2, .dense = 4, N},
+    {"too few dense rows", .chains = 30, .dense = 4, N, .deficiency = 26},
 };
 
 static table table_of(const shape *s, sp_field field)
