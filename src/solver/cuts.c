@@ -52,18 +52,18 @@ static void add_tally(tally *to, tally more)
     to->products += more.products;
 }
 
-static sp_cut cut_at(const sp_matrix *m, sp_idx limit, tally rest)
+static sp_row_cut cut_at(const sp_matrix *m, sp_idx limit, tally rest)
 {
     double products = SP_MIN(SP_MIN(rest.products, (double)m->cols * m->cols), sp_affordable_product(m));
-    return (sp_cut){limit, .aside = m->rows - rest.rows,
-                    .entries_aside = (double)sp_matrix_nnz(m) - rest.entries,
-                    .ordering = rest.entries / ORDERED_ENTRIES + products / ORDERED_PRODUCTS};
+    return (sp_row_cut){limit, .aside = m->rows - rest.rows,
+                        .entries_aside = (double)sp_matrix_nnz(m) - rest.entries,
+                        .ordering = rest.entries / ORDERED_ENTRIES + products / ORDERED_PRODUCTS};
 }
 
 /* A column has at least as many neighbours in M^H M as the longest of its rows has entries, and R holds half
  * of M^H M. Its flops are at least those of that many entries spread evenly, and of one row's dense triangle.
  */
-static void bound_factors(sp_cuts *cuts, const tally *rest)
+static void bound_factors(sp_row_cuts *cuts, const tally *rest)
 {
     const sp_matrix *adjoint = cuts->adjoint;
     int64_t edges[SP_MOST_CUTS] = {0};
@@ -81,7 +81,7 @@ static void bound_factors(sp_cuts *cuts, const tally *rest)
             edges[k] += most = SP_MAX(most, longest[k]);
     }
     for (int k = 0; k < cuts->count; k++) {
-        sp_cut *cut = &cuts->cut[k];
+        sp_row_cut *cut = &cuts->cut[k];
         double size = rest[cut->limit].longest;
         cut->r = (double)edges[k] / 2;
         double flops = SP_MAX(cut->r * cut->r / adjoint->rows, size * size * size / 3);
@@ -96,7 +96,7 @@ static int bits_in(sp_idx count)
 
 /* Every possible cut has a superset in the list with less than twice the rows. None sets aside as many rows
  * as there are columns, since the Schur complement would be larger than a dense R. */
-sp_status sp_cuts_list(sp_cuts *cuts)
+sp_status sp_row_cuts_list(sp_row_cuts *cuts)
 {
     const sp_matrix *m = cuts->m;
     sp_idx highest = 0;
@@ -125,19 +125,19 @@ sp_status sp_cuts_list(sp_cuts *cuts)
     return SP_OK;
 }
 
-void sp_cuts_note(sp_cuts *cuts, int k, const sp_tree *tree)
+void sp_row_cuts_note(sp_row_cuts *cuts, int k, const sp_tree *tree)
 {
-    sp_cut *tried = &cuts->cut[k];
+    sp_row_cut *tried = &cuts->cut[k];
     tried->is_tried = true;
     tried->factoring = factoring_seconds(tree);
     tried->r = (double)tree->factor_nnz;
-    for (sp_cut *fewer = cuts->cut; fewer < tried; fewer++) {
+    for (sp_row_cut *fewer = cuts->cut; fewer < tried; fewer++) {
         fewer->factoring = SP_MAX(fewer->factoring, tried->factoring);
         fewer->r = SP_MAX(fewer->r, tried->r);
     }
 }
 
-double sp_cut_seconds(const sp_matrix *m, const sp_cut *cut)
+double sp_row_cut_seconds(const sp_matrix *m, const sp_row_cut *cut)
 {
     if (cut->aside == 0)
         return cut->factoring;
@@ -148,11 +148,11 @@ double sp_cut_seconds(const sp_matrix *m, const sp_cut *cut)
            multiplications / MULTIPLICATIONS;
 }
 
-double sp_cut_cost(const sp_matrix *m, const sp_cut *cut)
+double sp_row_cut_cost(const sp_matrix *m, const sp_row_cut *cut)
 {
     double order = (double)cut->aside + sp_missing_rows(m, cut->aside);
     double bytes = cut->r * BYTES_PER_ENTRY + order * order / 2 * sizeof(double);
-    double cost = sp_cut_seconds(m, cut) + SECONDS_PER_BYTE * bytes;
+    double cost = sp_row_cut_seconds(m, cut) + SECONDS_PER_BYTE * bytes;
     return cut->aside == 0 ? cost : BIAS * cost + LEAST_GAIN;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     double ordering;     /* the time to order the rest */
     double factoring, r; /* the time, and R's entries: lower bounds until the cut is tried */
     bool is_tried;
-} sp_cut;
+} sp_row_cut;
 
 enum { SP_MOST_CUTS = 32 };
 
@@ -21,9 +21,9 @@ typedef struct {
     const sp_matrix *m, *adjoint;
     const sp_idx *key; /* [m->rows] at most the row's length */
     int count;
-    sp_cut
+    sp_row_cut
         cut[SP_MOST_CUTS]; /* the first sets no row aside; then one for each power of two in their number */
-} sp_cuts;
+} sp_row_cuts;
 
 static inline sp_idx sp_row_length(const sp_matrix *m, sp_idx i)
 {
@@ -38,16 +38,16 @@ sp_idx sp_longest_ordered_row(const sp_matrix *m);
 double sp_affordable_product(const sp_matrix *m);
 
 /* Fills in the cuts for their matrix and keys. Fails only with SP_NOMEM. */
-sp_status sp_cuts_list(sp_cuts *cuts);
+sp_status sp_row_cuts_list(sp_row_cuts *cuts);
 
 /* Records the tree of cut k, which also bounds those that set fewer rows aside. */
-void sp_cuts_note(sp_cuts *cuts, int k, const sp_tree *tree);
+void sp_row_cuts_note(sp_row_cuts *cuts, int k, const sp_tree *tree);
 
 /* The time after ordering. */
-double sp_cut_seconds(const sp_matrix *m, const sp_cut *cut);
+double sp_row_cut_seconds(const sp_matrix *m, const sp_row_cut *cut);
 
 /* What is compared: that time and a price for the memory, with a bias against setting rows aside. */
-double sp_cut_cost(const sp_matrix *m, const sp_cut *cut);
+double sp_row_cut_cost(const sp_matrix *m, const sp_row_cut *cut);
 
 /* The columns that a rest of too few rows must drop, and that the dense rows restore if M has full rank. */
 static inline sp_idx sp_missing_rows(const sp_matrix *m, sp_idx aside)

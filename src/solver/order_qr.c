@@ -12,7 +12,7 @@ static const double SEARCH_SHARE = 0.125;
 
 /* A cut that has been ordered. */
 typedef struct {
-    sp_cut cut;
+    sp_row_cut cut;
     sp_ordering ordering;
     sp_tree tree;
     sp_idx *lead; /* NULL if there is none */
@@ -20,13 +20,13 @@ typedef struct {
 
 typedef struct {
     sp_ordering ordering; /* as it was asked for */
-    sp_cuts cuts;
+    sp_row_cuts cuts;
     analysis best;
     sp_error *error;
 } search;
 
 /* The graph of M^H M has up to this many edges from the rows that stay and have at most max_row entries. */
-static double product_size(const sp_cuts *cuts, sp_idx limit, sp_idx max_row)
+static double product_size(const sp_row_cuts *cuts, sp_idx limit, sp_idx max_row)
 {
     const sp_matrix *m = cuts->m;
     double size = 0;
@@ -59,7 +59,7 @@ static sp_status order_rest(const search *work, const sp_matrix *adjoint, analys
 }
 
 /* The pattern of M^H without the rows that are set aside. Stored zeros stay, as they do in M. */
-static sp_status pattern_of_rest(const sp_cuts *cuts, const sp_cut *cut, sp_matrix *rest)
+static sp_status pattern_of_rest(const sp_row_cuts *cuts, const sp_row_cut *cut, sp_matrix *rest)
 {
     const sp_matrix *all = cuts->adjoint;
     *rest = (sp_matrix){
@@ -90,7 +90,7 @@ static sp_status order_columns(const search *work, analysis *out, sp_idx *order)
 }
 
 /* lead[i] becomes the column of row i that has the least rank, unless the row is empty or set aside. */
-static void find_leads(const sp_cuts *cuts, sp_idx limit, const sp_idx *rank, sp_idx *lead)
+static void find_leads(const sp_row_cuts *cuts, sp_idx limit, const sp_idx *rank, sp_idx *lead)
 {
     const sp_matrix *m = cuts->m;
 #pragma omp parallel for if (m->rows > SP_PARALLEL_MIN)
@@ -135,9 +135,10 @@ static sp_status try_cut(search *work, int k)
     const sp_matrix *m = work->cuts.m;
     analysis trial = {work->cuts.cut[k], .ordering = work->ordering};
     sp_status status = analyse(work, &trial);
-    sp_cuts_note(&work->cuts, k, &trial.tree);
+    sp_row_cuts_note(&work->cuts, k, &trial.tree);
     trial.cut = work->cuts.cut[k];
-    if (!status && (!work->best.lead || sp_cut_cost(m, &trial.cut) < sp_cut_cost(m, &work->best.cut))) {
+    if (!status &&
+        (!work->best.lead || sp_row_cut_cost(m, &trial.cut) < sp_row_cut_cost(m, &work->best.cut))) {
         free_analysis(&work->best);
         work->best = trial;
     } else {
@@ -148,21 +149,21 @@ static sp_status try_cut(search *work, int k)
 
 /* The cut that promises most. Ordering counts double for those that set rows aside: if they prove no better,
  * all rows are ordered too. */
-static int first_cut(const sp_cuts *cuts)
+static int first_cut(const sp_row_cuts *cuts)
 {
     int first = 0;
     double least = INFINITY;
     for (int k = 0; k < cuts->count; k++) {
-        double promise = (k > 0 ? 2 : 1) * cuts->cut[k].ordering + sp_cut_cost(cuts->m, &cuts->cut[k]);
+        double promise = (k > 0 ? 2 : 1) * cuts->cut[k].ordering + sp_row_cut_cost(cuts->m, &cuts->cut[k]);
         first = promise < least ? k : first;
         least = SP_MIN(least, promise);
     }
     return first;
 }
 
-static bool can_afford(const search *work, const sp_cut *cut)
+static bool can_afford(const search *work, const sp_row_cut *cut)
 {
-    return cut->ordering <= SEARCH_SHARE * sp_cut_seconds(work->cuts.m, &work->best.cut);
+    return cut->ordering <= SEARCH_SHARE * sp_row_cut_seconds(work->cuts.m, &work->best.cut);
 }
 
 /* Of the cuts that may be better, the one that sets most aside, as it bounds the others. Keeping all rows
@@ -170,12 +171,12 @@ static bool can_afford(const search *work, const sp_cut *cut)
 static int next_cut(const search *work)
 {
     const sp_matrix *m = work->cuts.m;
-    const sp_cut *cut = work->cuts.cut;
-    double best = sp_cut_cost(m, &work->best.cut);
+    const sp_row_cut *cut = work->cuts.cut;
+    double best = sp_row_cut_cost(m, &work->best.cut);
     for (int k = work->cuts.count - 1; k > 0; k--)
-        if (!cut[k].is_tried && can_afford(work, &cut[k]) && sp_cut_cost(m, &cut[k]) < best)
+        if (!cut[k].is_tried && can_afford(work, &cut[k]) && sp_row_cut_cost(m, &cut[k]) < best)
             return k;
-    return !cut[0].is_tried && cut[0].ordering + sp_cut_cost(m, &cut[0]) < best ? 0 : -1;
+    return !cut[0].is_tried && cut[0].ordering + sp_row_cut_cost(m, &cut[0]) < best ? 0 : -1;
 }
 
 static sp_status try_cuts(search *work)
@@ -196,7 +197,7 @@ static sp_status try_scattered_rows(search *work, sp_idx *key)
         return SP_OK;
     sp_status status = sp_key_by_own_edges(m, work->cuts.adjoint, limit, key);
     if (!status)
-        status = sp_cuts_list(&work->cuts);
+        status = sp_row_cuts_list(&work->cuts);
     /* Those that set no more rows aside than the best one are left to the search by length. */
     for (int k = 0; !status && k < work->cuts.count; k++)
         work->cuts.cut[k].is_tried = work->cuts.cut[k].aside <= work->best.cut.aside;
@@ -211,7 +212,7 @@ sp_status sp_plan_order_qr(sp_plan *plan, sp_idx **lead, sp_error *error)
         key[i] = sp_row_length(m, i);
     search work = {
         plan->recipe.ordering, {m, sp_plan_tall_form(plan, true), key, .count = 0}, .error = error};
-    sp_status status = key ? sp_cuts_list(&work.cuts) : SP_NOMEM;
+    sp_status status = key ? sp_row_cuts_list(&work.cuts) : SP_NOMEM;
     if (!status)
         status = try_cut(&work, plan->recipe.whole ? 0 : first_cut(&work.cuts));
     if (!status && !plan->recipe.whole)
