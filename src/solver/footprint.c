@@ -18,10 +18,10 @@ static double lasting_bytes(const sp_solver *solver, bool augments, sp_idx width
 {
     const sp_plan *plan = &solver->plan;
     double size = (double)sp_field_size(plan->a->field);
-    double dense_rows = (double)plan->dense.count * plan->system.tree.n; /* sp_dense_rows_prepare */
+
     /* The block in E's order, in sp_plan_apply or sp_plan_invert_augmented. */
     double permuted = (double)(augments ? plan->system.tree.n : plan->count[SP_ROWS]) * width;
-    return (dense_rows + permuted) * size + (augments ? sp_augment_bytes(plan->a) : 0);
+    return sp_plan_dense_rows_bytes(plan) + permuted * size + (augments ? sp_augment_bytes(plan->a) : 0);
 }
 
 sp_idx sp_solve_width(const sp_solver *solver)
