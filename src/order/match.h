@@ -1,5 +1,6 @@
 /* Matchings that put large entries where the pivots will be. */
 #pragma once
+#include "order/order.h"
 #include "order/scale.h"
 
 typedef enum {
@@ -24,7 +25,6 @@ typedef enum {
 } sp_pairing;
 
 /* Undoes a matching's permutation of the rows in favour of constraints on the order of elimination.
- * needs[i] becomes the variable that must come before i, or i itself. Two variables that need each other form
- * a 2 x 2 pivot; otherwise one that is needed needs none. Fails only with SP_NOMEM. */
+ * Fails only with SP_NOMEM; free *out whatever the result. */
 sp_status sp_match_pairs(const sp_matrix *a, const sp_scaling *scaling, sp_pairing pairing,
-                         sp_idx *col_of_row, sp_idx *needs);
+                         sp_idx *col_of_row, sp_needs *out);

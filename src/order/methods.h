@@ -14,10 +14,13 @@ sp_status sp_order_rcm(const sp_graph *graph, sp_idx *order);
 /* For SP_ORDER_ND, or for SP_ORDER_AUTO, which it replaces by the ordering that was chosen. */
 sp_status sp_order_own(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error);
 
-/* Sets map[v] to v's supervariable, and *count to their number. Vertices that need each other share one, and
- * so do those with the same neighbours, if `alike`. `needs` may be NULL. Fails only with SP_NOMEM. */
-sp_status sp_find_supervariables(const sp_graph *graph, const sp_idx *needs, bool alike, sp_idx *map,
+/* Sets map[v] to v's supervariable, and *count to their number. Vertices that are each other's mates share
+ * one, and so do those with the same neighbours, if `alike`. `mate` may be NULL. Fails only with SP_NOMEM. */
+sp_status sp_find_supervariables(const sp_graph *graph, const sp_idx *mate, bool alike, sp_idx *map,
                                  sp_idx *count);
+
+/* Changes the supervariables' order so that the variables' needs are met. Fails only with SP_NOMEM. */
+sp_status sp_obey_needs(const sp_graph *graph, const sp_needs *needs, const sp_quotient_order *found);
 
 /* Whether many vertices could be eliminated at once, for no more fill than minimum degree would leave. */
 bool sp_is_worth_peeling(const sp_graph *graph);

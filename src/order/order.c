@@ -23,11 +23,11 @@ static sp_status run_method(const sp_graph *graph, sp_ordering *ordering, sp_idx
     }
 }
 
-static sp_status merge(const sp_graph *graph, const sp_idx *needs, bool alike, sp_quotient_order *out)
+static sp_status merge(const sp_graph *graph, const sp_idx *mate, bool alike, sp_quotient_order *out)
 {
     sp_idx count = graph->n;
     sp_idx *map = sp_alloc(graph->n, sizeof *map);
-    sp_status status = map ? sp_find_supervariables(graph, needs, alike, map, &count) : SP_NOMEM;
+    sp_status status = map ? sp_find_supervariables(graph, mate, alike, map, &count) : SP_NOMEM;
     if (status || count == graph->n) {
         sp_free(map);
         return status;
@@ -36,65 +36,18 @@ static sp_status merge(const sp_graph *graph, const sp_idx *needs, bool alike, s
     return sp_graph_contract(graph, map, count, false, &out->graph);
 }
 
-/* Whether so many neighbours come earlier that the diagonal entry has filled in without the one it needs. */
-static bool is_served(const sp_graph *graph, const sp_idx *step, sp_idx v)
-{
-    enum { FEWEST = 6, SHARE = 16 };
-    sp_idx earlier = 0;
-    for (int64_t k = graph->start[v]; k < graph->start[v + 1]; k++)
-        earlier += step[graph->adjacent[k]] < step[v] ? sp_graph_weight(graph, graph->adjacent[k]) : 0;
-    return earlier >= SP_MAX(FEWEST, sp_graph_degree(graph, v) / SHARE);
-}
-
-/* Moves each vertex that comes before the one that it needs to just after it, as a delayed pivot would be. */
-static sp_status obey_needs(sp_idx n, const sp_idx *needs, const sp_graph *quotient,
-                            const sp_quotient_order *found)
-{
-    sp_idx count = quotient->n;
-    sp_idx *step = sp_alloc(4 * (int64_t)count + 1, sizeof *step);
-    if (!step)
-        return SP_NOMEM;
-    sp_idx *key = step + count, *sorted = key + count, *start = sorted + count;
-    const sp_idx *map = found->map;
-#pragma omp parallel if (n > SP_PARALLEL_MIN)
-    {
-#pragma omp for
-        for (sp_idx p = 0; p < count; p++)
-            step[found->order[p]] = key[count - 1 - p] = p;
-#pragma omp for schedule(dynamic, sp_chunk_of(n))
-        for (sp_idx v = 0; v < n; v++) {
-            sp_idx own = step[map ? map[v] : v], needed = step[map ? map[needs[v]] : needs[v]];
-            if (needed > own && !is_served(quotient, step, found->order[own]))
-                key[count - 1 - own] = needed;
-        }
-    }
-    /* The steps are listed backwards, so that the stable sort puts the later of two with one key first. */
-    sp_sort_by_key(count, key, count, start, sorted);
-#pragma omp parallel if (n > SP_PARALLEL_MIN)
-    {
-#pragma omp for
-        for (sp_idx p = 0; p < count; p++)
-            sorted[p] = found->order[count - 1 - sorted[p]];
-#pragma omp for
-        for (sp_idx p = 0; p < count; p++)
-            found->order[p] = sorted[p];
-    }
-    sp_free(step);
-    return SP_OK;
-}
-
-sp_status sp_order_quotient(const sp_graph *graph, const sp_idx *needs, sp_ordering *ordering,
+sp_status sp_order_quotient(const sp_graph *graph, const sp_needs *needs, sp_ordering *ordering,
                             sp_quotient_order *out, sp_error *error)
 {
     *out = (sp_quotient_order){0};
     if (*ordering == SP_ORDER_AUTO && graph->n <= SP_SMALL_GRAPH)
         *ordering = SP_ORDER_AMD;
-    sp_status status = merge(graph, needs, *ordering == SP_ORDER_AUTO || *ordering == SP_ORDER_ND, out);
+    sp_status status = merge(graph, needs->mate, *ordering == SP_ORDER_AUTO || *ordering == SP_ORDER_ND, out);
     const sp_graph *quotient = out->map ? &out->graph : graph;
     out->order = sp_alloc(quotient->n, sizeof *out->order);
     if (!status)
         status = out->order ? run_method(quotient, ordering, out->order, error) : SP_NOMEM;
-    return status || !needs ? status : obey_needs(graph->n, needs, quotient, out);
+    return status || !needs->mate ? status : sp_obey_needs(graph, needs, out);
 }
 
 void sp_quotient_order_free(sp_quotient_order *found)
@@ -125,7 +78,7 @@ static sp_status expand(sp_idx n, const sp_quotient_order *found, sp_idx *order)
 sp_status sp_order(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error)
 {
     sp_quotient_order found;
-    sp_status status = sp_order_quotient(graph, NULL, ordering, &found, error);
+    sp_status status = sp_order_quotient(graph, &(sp_needs){0}, ordering, &found, error);
     if (!status && found.map)
         status = expand(graph->n, &found, order);
     for (sp_idx p = 0; !status && !found.map && p < graph->n; p++)

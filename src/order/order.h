@@ -15,6 +15,17 @@ typedef enum {
 /* SP_ORDER_AUTO is replaced by the ordering that was chosen. */
 sp_status sp_order(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error);
 
+/* What an order must do for the variables whose diagonal entries are weak. Both are NULL if there are none.
+ */
+typedef struct {
+    /* The variable that must come first, or the variable itself. Two that are each other's mates form a 2 x 2
+     * pivot; any other mate has none of its own. */
+    sp_idx *mate;
+    bool *is_weak;
+} sp_needs;
+
+void sp_needs_free(sp_needs *needs); /* accepts a zeroed value */
+
 /* An order of supervariables: groups of vertices that are eliminated together. */
 typedef struct {
     sp_idx *map;    /* each vertex's supervariable; NULL if all stay alone */
@@ -22,8 +33,8 @@ typedef struct {
     sp_idx *order;
 } sp_quotient_order;
 
-/* As sp_order, and obeys `needs` from sp_match_pairs unless that is NULL. Free *out whatever the result. */
-sp_status sp_order_quotient(const sp_graph *graph, const sp_idx *needs, sp_ordering *ordering,
+/* As sp_order, and meets the needs. Free *out whatever the result. */
+sp_status sp_order_quotient(const sp_graph *graph, const sp_needs *needs, sp_ordering *ordering,
                             sp_quotient_order *out, sp_error *error);
 void sp_quotient_order_free(sp_quotient_order *found);
 

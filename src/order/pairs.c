@@ -4,27 +4,22 @@
 #include "base/parallel.h"
 #include "order/match.h"
 
+enum { NEARLY_LARGEST = -2 * SP_LOG_ONE_BIT };
+
 typedef struct {
     const sp_matrix *a;
     const sp_scaling *scaling;
     sp_pairing pairing;
     sp_idx *col_of_row;
-    bool *is_weak;    /* [n] the diagonal entry */
-    bool *is_one_way; /* [n] the matched entry's mirror is weak, which only an unsymmetric A allows */
-    sp_idx *cycle;    /* [n] */
+    bool *is_weak; /* [n] the diagonal entry */
+    sp_idx *cycle; /* [n] */
 } cutting;
 
-static void judge_entries(const cutting *work)
+static void judge_diagonal(const cutting *work)
 {
-    bool symmetric = work->pairing != SP_PAIR_OR_PERMUTE;
-    const sp_matrix *a = work->a;
-#pragma omp parallel for schedule(dynamic, 2048) if (a->rows > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++) {
-        sp_idx j = work->col_of_row[i];
-        work->is_weak[i] = j != i && sp_has_weak_diagonal(a, work->scaling, i);
-        work->is_one_way[i] =
-            j != i && !symmetric && sp_is_weak(a, work->scaling, j, sp_matrix_find(a, j, i));
-    }
+#pragma omp parallel for schedule(dynamic, 2048) if (work->a->rows > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < work->a->rows; i++)
+        work->is_weak[i] = work->col_of_row[i] != i && sp_has_weak_diagonal(work->a, work->scaling, i);
 }
 
 /* Lists the cycle so that the pairs begin at its start. An odd one leaves its last member alone, if possible
@@ -39,16 +34,6 @@ static sp_idx list_cycle(const cutting *work, sp_idx member)
     return length;
 }
 
-static bool has_sound_pairs(const cutting *work, sp_idx length)
-{
-    for (sp_idx k = 0; k + 1 < length; k += 2) {
-        sp_idx u = work->cycle[k], v = work->cycle[k + 1];
-        if ((work->is_weak[u] || work->is_weak[v]) && work->is_one_way[u])
-            return false;
-    }
-    return length % 2 == 0 || !work->is_weak[work->cycle[length - 1]];
-}
-
 /* An ordering takes the shorter row first. If that is the weak one, the two must be made one vertex. */
 static bool is_tight(const cutting *work, sp_idx weak, sp_idx mate)
 {
@@ -57,7 +42,20 @@ static bool is_tight(const cutting *work, sp_idx weak, sp_idx mate)
                                    start[weak + 1] - start[weak] <= start[mate + 1] - start[mate]);
 }
 
-static void cut_cycle(const cutting *work, sp_idx length, sp_idx *needs)
+/* Whether cutting the cycle loses little: a pair brings in the mirror of a matched entry. */
+static bool has_sound_pairs(const cutting *work, sp_idx length)
+{
+    for (sp_idx k = 0; k + 1 < length; k += 2) {
+        sp_idx u = work->cycle[k], v = work->cycle[k + 1];
+        sp_log least = is_tight(work, u, v) || is_tight(work, v, u) ? NEARLY_LARGEST : SP_WEAK;
+        if (length > 2 && (work->is_weak[u] || work->is_weak[v]) &&
+            sp_scaled_size(work->a, work->scaling, v, sp_matrix_find(work->a, v, u)) < least)
+            return false;
+    }
+    return length % 2 == 0 || !work->is_weak[work->cycle[length - 1]];
+}
+
+static void cut_cycle(const cutting *work, sp_idx length, sp_idx *mate)
 {
     for (sp_idx k = 0; k < length; k++)
         work->col_of_row[work->cycle[k]] = work->cycle[k];
@@ -69,38 +67,41 @@ static void cut_cycle(const cutting *work, sp_idx length, sp_idx *needs)
             work->col_of_row[v] = u;
             continue;
         }
-        needs[u] = tight || work->is_weak[u] ? v : u;
-        needs[v] = tight || work->is_weak[v] ? u : v;
+        mate[u] = tight || work->is_weak[u] ? v : u;
+        mate[v] = tight || work->is_weak[v] ? u : v;
     }
 }
 
-sp_status sp_match_pairs(const sp_matrix *a, const sp_scaling *scaling, sp_pairing pairing,
-                         sp_idx *col_of_row, sp_idx *needs)
+/* Returns whether any variable has a mate. */
+static bool cut_cycles(const cutting *work, sp_idx *mate)
 {
-    sp_idx n = a->rows;
-    cutting work = {a,
-                    scaling,
-                    pairing,
-                    col_of_row,
-                    .is_weak = sp_alloc(n, 2 * sizeof(bool)),
-                    .cycle = sp_alloc(n, sizeof(sp_idx))};
-    sp_status status = work.is_weak && work.cycle ? SP_OK : SP_NOMEM;
-    if (!status) {
-        work.is_one_way = work.is_weak + n;
-        judge_entries(&work);
-    }
+    sp_idx n = work->a->rows;
     for (sp_idx i = 0; i < n; i++)
-        needs[i] = col_of_row[i] == i ? i : -1; /* until its cycle is met */
-    for (sp_idx i = 0; !status && i < n; i++) {
-        if (needs[i] >= 0)
-            continue;
-        sp_idx length = list_cycle(&work, i);
+        mate[i] = work->col_of_row[i] == i ? i : -1; /* until its cycle is met */
+    bool any = false;
+    for (sp_idx i = 0; i < n; i++) {
+        sp_idx length = mate[i] < 0 ? list_cycle(work, i) : 0;
         for (sp_idx k = 0; k < length; k++)
-            needs[work.cycle[k]] = work.cycle[k];
-        if (pairing != SP_PAIR_OR_PERMUTE || has_sound_pairs(&work, length))
-            cut_cycle(&work, length, needs);
+            mate[work->cycle[k]] = work->cycle[k];
+        if (length > 0 && (work->pairing != SP_PAIR_OR_PERMUTE || has_sound_pairs(work, length)))
+            cut_cycle(work, length, mate);
+        work->is_weak[i] &=
+            work->col_of_row[i] == i; /* a row that moves has a large entry in its new place */
+        any |= mate[i] != i;
     }
-    sp_free(work.is_weak);
+    return any;
+}
+
+sp_status sp_match_pairs(const sp_matrix *a, const sp_scaling *scaling, sp_pairing pairing,
+                         sp_idx *col_of_row, sp_needs *out)
+{
+    *out = (sp_needs){sp_alloc(a->rows, sizeof *out->mate), sp_alloc(a->rows, sizeof *out->is_weak)};
+    cutting work = {a, scaling, pairing, col_of_row, out->is_weak, sp_alloc(a->rows, sizeof(sp_idx))};
+    sp_status status = out->mate && work.is_weak && work.cycle ? SP_OK : SP_NOMEM;
+    if (!status)
+        judge_diagonal(&work);
+    if (!status && !cut_cycles(&work, out->mate))
+        sp_needs_free(out);
     sp_free(work.cycle);
     return status;
 }

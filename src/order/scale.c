@@ -46,7 +46,7 @@ static inline sp_log largest_scaled(const sp_matrix *a, const sp_scaling *scalin
 {
     sp_log most = SP_LOG_OF_ZERO;
     for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-        most = SP_MAX(most, sp_log_magnitude(a, k) + scaling->row[i] + scaling->col[a->index[k]]);
+        most = SP_MAX(most, sp_scaled_size(a, scaling, i, k));
     return most;
 }
 
@@ -148,7 +148,7 @@ bool sp_diagonal_is_weak(const sp_matrix *a, const sp_scaling *scaling)
 #pragma omp parallel for reduction(+ : weak) reduction(|| : absent) if (a->rows > SP_PARALLEL_MIN)
     for (sp_idx i = sp_first_row(a); i < sp_end_row(a); i++) {
         int64_t k = sp_matrix_find(a, i, i);
-        weak += sp_is_weak(a, scaling, i, k);
+        weak += sp_scaled_size(a, scaling, i, k) < SP_WEAK;
         absent = absent || k < 0 || sp_magnitude(a, k) == 0;
     }
     return sp_team_max(a, absent) > 0 || 50 * sp_team_sum(a, weak) > a->rows;

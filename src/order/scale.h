@@ -24,16 +24,18 @@ sp_status sp_scale_by_means(const sp_matrix *a, const sp_scaling *scaling);
 /* Brings the 2-norm of every row near 1, by changing the rows' exponents alone. */
 void sp_scale_rows(const sp_matrix *a, const sp_scaling *scaling);
 
-/* Whether entry k, in row i, would make a poor pivot under a scaling by maxima. k may be -1, for none. */
-static inline bool sp_is_weak(const sp_matrix *a, const sp_scaling *scaling, sp_idx i, int64_t k)
+/* Of entry k, in row i. k may be -1, for none. */
+static inline sp_log sp_scaled_size(const sp_matrix *a, const sp_scaling *scaling, sp_idx i, int64_t k)
 {
-    return k < 0 ||
-           sp_log_magnitude(a, k) + scaling->row[i] + scaling->col[a->index[k]] < -5 * SP_LOG_ONE_BIT;
+    return k < 0 ? SP_LOG_OF_ZERO : sp_log_magnitude(a, k) + scaling->row[i] + scaling->col[a->index[k]];
 }
+
+/* A smaller entry would make a poor pivot, under a scaling by maxima. */
+enum { SP_WEAK = -5 * SP_LOG_ONE_BIT };
 
 static inline bool sp_has_weak_diagonal(const sp_matrix *a, const sp_scaling *scaling, sp_idx i)
 {
-    return sp_is_weak(a, scaling, i, sp_matrix_find(a, i, i));
+    return sp_scaled_size(a, scaling, i, sp_matrix_find(a, i, i)) < SP_WEAK;
 }
 
 /* Whether so much of the diagonal is weak that a matching will cost less than delayed pivots. */

@@ -8,9 +8,9 @@
 /* One vertex in this many must have its like before the search is worth a pass. */
 enum { RAREST = 5 };
 
-static sp_idx mate_of(const sp_idx *needs, sp_idx v)
+static sp_idx partner_of(const sp_idx *mate, sp_idx v)
 {
-    return needs && needs[needs[v]] == v ? needs[v] : v;
+    return mate && mate[mate[v]] == v ? mate[v] : v;
 }
 
 static uint64_t signature(const sp_graph *graph, sp_idx v)
@@ -42,8 +42,9 @@ static bool has_many_alike(const sp_graph *graph)
     return found * RAREST > SP_SAMPLES;
 }
 
-/* Points each vertex at the last of its like. One that needs another stays apart, so that it can be moved. */
-static sp_status find_alike(const sp_graph *graph, const sp_idx *needs, sp_idx *last)
+/* Points each vertex at the last of its like. One that waits for a mate stays apart, so that it can be moved.
+ */
+static sp_status find_alike(const sp_graph *graph, const sp_idx *mate, sp_idx *last)
 {
     uint64_t *signatures = sp_alloc(graph->n, sizeof *signatures);
     if (!signatures)
@@ -52,7 +53,7 @@ static sp_status find_alike(const sp_graph *graph, const sp_idx *needs, sp_idx *
     {
 #pragma omp for schedule(dynamic, sp_chunk_of(graph->n))
         for (sp_idx v = 0; v < graph->n; v++)
-            signatures[v] = needs && needs[v] != v ? 0 : signature(graph, v) | 1;
+            signatures[v] = mate && mate[v] != v ? 0 : signature(graph, v) | 1;
 #pragma omp for schedule(dynamic, sp_chunk_of(graph->n))
         for (sp_idx v = 0; v < graph->n; v++)
             for (int64_t k = graph->start[v]; signatures[v] && k < graph->start[v + 1]; k++)
@@ -63,18 +64,18 @@ static sp_status find_alike(const sp_graph *graph, const sp_idx *needs, sp_idx *
     return SP_OK;
 }
 
-sp_status sp_find_supervariables(const sp_graph *graph, const sp_idx *needs, bool alike, sp_idx *map,
+sp_status sp_find_supervariables(const sp_graph *graph, const sp_idx *mate, bool alike, sp_idx *map,
                                  sp_idx *count)
 {
     sp_idx n = graph->n;
     alike = alike && n > 0 && has_many_alike(graph);
     *count = n;
-    if (!alike && !needs)
+    if (!alike && !mate)
         return SP_OK;
 #pragma omp parallel for if (n > SP_PARALLEL_MIN)
     for (sp_idx v = 0; v < n; v++)
-        map[v] = SP_MAX(v, mate_of(needs, v));
-    if (alike && find_alike(graph, needs, map) != SP_OK)
+        map[v] = SP_MAX(v, partner_of(mate, v));
+    if (alike && find_alike(graph, mate, map) != SP_OK)
         return SP_NOMEM;
     /* A supervariable takes the place of its last member, which keeps a given order as far as may be. */
     *count = 0;

@@ -85,7 +85,7 @@ sp_status sp_plan_set_scale(sp_plan *plan, int side, const sp_log *exponents, co
     return SP_OK;
 }
 
-sp_status sp_plan_order(sp_plan *plan, const sp_idx *needs, sp_error *error)
+sp_status sp_plan_order(sp_plan *plan, const sp_needs *needs, sp_error *error)
 {
     sp_quotient_order found;
     sp_idx n = plan->graph.n;

@@ -217,8 +217,8 @@ SP_TYPED(sp_status, sp_dense_rows_restore, sp_plan *plan, bool *wanted, sp_error
 SP_TYPED(sp_status, sp_dense_rows_solve, sp_plan *plan, const sp_dense *z, sp_error *error);
 SP_TYPED(sp_status, sp_dense_rows_invert, sp_plan *plan, sp_inverse inverse, sp_dense *x, sp_error *error);
 
-/* Orders plan->graph and builds the tree. `needs` is as from sp_match_pairs, or NULL. */
-sp_status sp_plan_order(sp_plan *plan, const sp_idx *needs, sp_error *error);
+/* Orders plan->graph and builds the tree. */
+sp_status sp_plan_order(sp_plan *plan, const sp_needs *needs, sp_error *error);
 
 /* Sets scale[side] from `count` exponents: that of line from[i], or i if from is NULL. Others get 1. */
 sp_status sp_plan_set_scale(sp_plan *plan, int side, const sp_log *exponents, const sp_idx *from,

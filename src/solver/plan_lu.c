@@ -53,17 +53,16 @@ static void damp_identity(const sp_plan *plan, const sp_scaling *scaling)
 /* Rows stay in place where an order of elimination can make up for a weak diagonal entry, since moving them
  * spoils a symmetric pattern. */
 static sp_status match(sp_plan *plan, const sp_matrix *core, const sp_scaling *scaling, sp_idx *col_of_row,
-                       sp_idx **needs)
+                       sp_needs *needs)
 {
     sp_status status = sp_plan_match(plan, core, scaling, col_of_row);
     if (status || plan->recipe.careful)
         return status;
-    *needs = sp_alloc(core->rows, sizeof **needs);
-    return *needs ? sp_match_pairs(core, scaling, SP_PAIR_OR_PERMUTE, col_of_row, *needs) : SP_NOMEM;
+    return sp_match_pairs(core, scaling, SP_PAIR_OR_PERMUTE, col_of_row, needs);
 }
 
 /* Sets the scales, and row_from[j] to the row of A whose pivot is to lie in the core's column j. */
-static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *row_from, sp_idx **needs)
+static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *row_from, sp_needs *needs)
 {
     sp_idx n = core->rows;
     sp_scaling scaling = {0};
@@ -88,7 +87,7 @@ static sp_status scale_and_match(sp_plan *plan, const sp_matrix *core, sp_idx *r
 }
 
 /* Fills scaled[1] with the matched, scaled core and scaled[0] with its transpose. */
-static sp_status extract_core(sp_plan *plan, sp_idx *row_from, sp_idx **needs)
+static sp_status extract_core(sp_plan *plan, sp_idx *row_from, sp_needs *needs)
 {
     const sp_matrix *a = plan->a;
     sp_idx n = plan->count[SP_ROWS];
@@ -128,7 +127,7 @@ sp_status sp_plan_lu(sp_plan *plan, sp_error *error)
     if (status)
         return status;
 
-    sp_idx *needs = NULL;
+    sp_needs needs = {0};
     sp_idx *row_from = sp_alloc(plan->count[SP_ROWS], sizeof *row_from);
     for (int side = 0; side < 2; side++)
         plan->at[side] = sp_alloc(plan->count[side], sizeof(sp_idx));
@@ -137,11 +136,11 @@ sp_status sp_plan_lu(sp_plan *plan, sp_error *error)
     if (!status)
         status = sp_graph_of_sum(&plan->scaled[1], &plan->scaled[0], &plan->graph);
     if (!status)
-        status = sp_plan_order(plan, needs, error);
+        status = sp_plan_order(plan, &needs, error);
     if (!status)
         locate_lines(plan, row_from);
     sp_free(row_from);
-    sp_free(needs);
+    sp_needs_free(&needs);
     return status;
 }
 

@@ -3,20 +3,19 @@
 #include "solver/plan.h"
 
 /* Finds the mates that weak diagonal entries need. */
-static sp_status pair_pivots(sp_plan *plan, const sp_scaling *scaling, sp_idx **needs)
+static sp_status pair_pivots(sp_plan *plan, const sp_scaling *scaling, sp_needs *needs)
 {
     const sp_matrix *a = plan->a;
     sp_idx *matched = sp_alloc(a->rows, sizeof *matched);
-    *needs = sp_alloc(a->rows, sizeof **needs);
-    sp_status status = matched && *needs ? sp_plan_match(plan, a, scaling, matched) : SP_NOMEM;
+    sp_status status = matched ? sp_plan_match(plan, a, scaling, matched) : SP_NOMEM;
     if (!status)
         status = sp_match_pairs(a, scaling, plan->recipe.careful ? SP_PAIR_TIGHTLY : SP_PAIR_LOOSELY, matched,
-                                *needs);
+                                needs);
     sp_free(matched);
     return status;
 }
 
-static sp_status equilibrate(sp_plan *plan, sp_idx **needs)
+static sp_status equilibrate(sp_plan *plan, sp_needs *needs)
 {
     const sp_matrix *a = plan->a;
     sp_scaling scaling = {0};
@@ -45,13 +44,13 @@ sp_status sp_plan_symmetric(sp_plan *plan, sp_error *error)
     else
         plan->system.kind = hermitian ? SP_LDL_HERMITIAN : SP_LDL_SYMMETRIC;
 
-    sp_idx *needs = NULL;
+    sp_needs needs = {0};
     sp_status status = equilibrate(plan, &needs);
     if (!status)
         status = sp_graph_of_symmetric(plan->a, &plan->graph);
     if (!status)
-        status = sp_plan_order(plan, needs, error);
-    sp_free(needs);
+        status = sp_plan_order(plan, &needs, error);
+    sp_needs_free(&needs);
 
     plan->at[SP_ROWS] = plan->at[SP_COLS] = plan->system.tree.order;
     plan->count[SP_ROWS] = plan->count[SP_COLS] = plan->a->rows;
