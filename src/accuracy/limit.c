@@ -10,8 +10,9 @@
 enum { SAMPLES = 2 };
 static const double MARGIN = 30;
 
-static double answer_ratio(sp_block sought, const sp_dense *parts, const scalar *whole)
+double TYPED(sp_relative_to_answer)(sp_block sought, const sp_dense *parts, const void *z)
 {
+    const scalar *whole = z;
     long double part = 0;
     long double size = 0;
     for (sp_idx i = 0; i < sought.count; i++) {
@@ -40,7 +41,7 @@ sp_status TYPED(sp_limiting_error)(const sp_equations *equations, const sp_dense
             for (sp_idx k = 0; k < SAMPLES; k++)
                 column_at(&noise, k)[i] = bound[i] * random_entry((uint64_t)(k + 1) << 32 | (uint64_t)i);
         status = equations->invert(equations->factors, false, &noise, &effect, error);
-        *limit = MARGIN * answer_ratio(equations->sought, &effect, z->value);
+        *limit = MARGIN * TYPED(sp_relative_to_answer)(equations->sought, &effect, z->value);
     }
     sp_dense_free(&both);
     sp_free(bound);

@@ -23,6 +23,9 @@ static const double CLEARLY_REGULAR = 1e-6;
 /* The next step is taken to gain up to this much less than the probe or the last step did. */
 static const double CAUTION = 100;
 
+/* Two random errors differ by less than 1/30 of the first about once in 100 times. */
+static const double DISAGREEMENT = 30;
+
 /* x is rounded to double in the end, so its tail pays only if two passes were not enough. */
 enum { FIRST_EXTENDED_STEP = 2 };
 
@@ -30,7 +33,7 @@ typedef struct {
     sp_iterate_vectors vectors;
     sp_dense c, z; /* on the host. The probe has no c */
 
-    double change, scaled_change; /* the last correction, relative to x and to z */
+    double change, scaled_change; /* the last correction, relative to x and to z; or the probe's size */
     double predicted;             /* a bound on the error of x that rests on the probe; or infinite */
 
     double least[3]; /* that each measure of error has reached by halving */
@@ -160,6 +163,8 @@ static bool advance_probe(refinement *work, column *c, sp_step_norms norms, sp_i
     double left = norms.scaled.solution;
     if (step == 0)
         probe->solve_error = fmax(left, DBL_EPSILON);
+    probe->is_erratic |= left > c->scaled_change / 2 && !work->goal.needs_no_probe;
+    c->scaled_change = left;
     if (left <= PROBE_VANISHED || work->goal.needs_no_probe) {
         probe->outcome = SP_CONTRACTS;
         if ((step <= 1 && probe->solve_error <= CLEARLY_REGULAR) || work->goal.needs_no_probe)
@@ -195,8 +200,10 @@ static void refine_active(refinement *work)
     }
 }
 
-static void enter(refinement *work, sp_iterate_vectors vectors, sp_dense c, sp_dense z)
+static void enter(refinement *work, sp_dense c, sp_dense z, bool starts_at_z)
 {
+    sp_iterate_vectors vectors =
+        TYPED(sp_workspace_enter)(&work->space, work->nactive, &c, starts_at_z ? &z : NULL);
     work->active[work->nactive++] = (column){vectors,
                                              c,
                                              z,
@@ -222,7 +229,7 @@ static void enter_probe(refinement *work)
 #pragma omp parallel for if (n > SP_PARALLEL_MIN)
     for (sp_idx j = 0; j < n; j++)
         column_at(start, 0)[j] = random_entry((uint64_t)j) * col_scale[j];
-    enter(work, TYPED(sp_workspace_enter_homogeneous)(space, 0, start), (sp_dense){0}, *start);
+    enter(work, (sp_dense){0}, *start, true);
 }
 
 static void survey_scales(refinement *work)
@@ -244,6 +251,44 @@ static void survey_scales(refinement *work)
     work->widest_answer = of_answer;
 }
 
+static void refine_columns(refinement *work, const sp_dense *c, const sp_dense *z, bool starts_at_z)
+{
+    for (sp_idx next = 0; !work->space.status && (next < c->cols || work->nactive > 0);) {
+        for (; next < c->cols && work->nactive < work->space.width; next++)
+            enter(work, columns_of(c, next, 1), columns_of(z, next, 1), starts_at_z);
+        refine_active(work);
+        if (work->probe->outcome == SP_STALLS && !work->goal.persists)
+            break;
+    }
+}
+
+/* Solves that are ruled by their own rounding can lose what a residual says of some error, so that
+ * corrections vanish at a wrong x. Where that happens depends on the path. So Z is refined again with random
+ * errors as large as its entries, and must come back to the same x. */
+static void confirm(refinement *work, const sp_dense *c, const sp_dense *z)
+{
+    sp_dense again = {0};
+    if ((work->space.status = sp_dense_zeros(z->rows, z->cols, SCALAR_FIELD, &again)))
+        return;
+    int64_t count = (int64_t)z->rows * z->cols;
+    const scalar *first = z->value;
+    scalar *second = again.value;
+    for (int64_t k = 0; k < count; k++)
+        second[k] = first[k] * random_entry(~(uint64_t)(k % z->rows));
+    sp_accuracy claimed = *work->accuracy;
+    refine_columns(work, c, &again, true);
+    *work->accuracy = claimed;
+    for (int64_t k = 0; k < count; k++)
+        second[k] -= first[k];
+    for (sp_idx k = 0; k < z->cols; k++) {
+        sp_dense difference = columns_of(&again, k, 1);
+        double apart = TYPED(sp_relative_to_answer)(work->space.equations->sought, &difference, column_at(z, k));
+        if (!(apart <= 2 * claimed.forward))
+            work->accuracy->forward = fmax(work->accuracy->forward, apart < 1 ? DISAGREEMENT * apart : INFINITY);
+    }
+    sp_dense_free(&again);
+}
+
 sp_status TYPED(sp_refine)(const sp_equations *equations, sp_goal goal, sp_probe *probe, const sp_dense *c,
                            const sp_dense *z, sp_accuracy *accuracy, sp_error *error)
 {
@@ -254,18 +299,11 @@ sp_status TYPED(sp_refine)(const sp_equations *equations, sp_goal goal, sp_probe
     survey_scales(&work);
     if (probing && !work.space.status)
         enter_probe(&work);
-    for (sp_idx next = 0; !work.space.status && (next < c->cols || work.nactive > 0);) {
-        for (; next < c->cols && work.nactive < work.space.width; next++) {
-            sp_dense side = columns_of(c, next, 1);
-            enter(&work, TYPED(sp_workspace_enter)(&work.space, work.nactive, &side), side,
-                  columns_of(z, next, 1));
-        }
-        refine_active(&work);
-        if (probe->outcome == SP_STALLS && !goal.persists)
-            break;
-    }
+    refine_columns(&work, c, z, false);
     if (probe->outcome == SP_STALLS)
         accuracy->forward = INFINITY;
+    if (probe->is_erratic && accuracy->forward < 1 && !work.space.status)
+        confirm(&work, c, z);
     sp_status status = work.space.status;
     TYPED(sp_workspace_free)(&work.space);
     return status;

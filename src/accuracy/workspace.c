@@ -60,28 +60,25 @@ static void copy(sp_workspace *space, const sp_dense *from, const sp_dense *to)
         copy_vector(from ? from->value : NULL, to->value, to->rows);
 }
 
-sp_iterate_vectors TYPED(sp_workspace_enter)(sp_workspace *space, sp_idx home, const sp_dense *c)
+sp_iterate_vectors TYPED(sp_workspace_enter)(sp_workspace *space, sp_idx home, const sp_dense *c,
+                                             const sp_dense *start)
 {
     sp_gpu_system *device = space->equations->device;
     sp_iterate_vectors vectors = {.c = *c, .z = columns_of(&space->solutions, home, 1), .home = home};
-    if (device && !space->status) {
+    if (device && c->value && !space->status) {
         vectors.c = sp_gpu_vectors(device, RIGHT_SIDES * DEVICE_WIDTH + home, 1);
         space->status = sp_gpu_send(device, c, &vectors.c, space->error);
     }
-    sp_dense residual = columns_of(&space->residuals, home, 1);
-    copy(space, &vectors.c, &residual);
-    copy(space, NULL, &vectors.z);
-    return vectors;
-}
-
-sp_iterate_vectors TYPED(sp_workspace_enter_homogeneous)(sp_workspace *space, sp_idx home, const sp_dense *z)
-{
-    sp_gpu_system *device = space->equations->device;
-    sp_iterate_vectors vectors = {.z = columns_of(&space->solutions, home, 1), .home = home};
+    if (!start) {
+        sp_dense residual = columns_of(&space->residuals, home, 1);
+        copy(space, &vectors.c, &residual);
+        copy(space, NULL, &vectors.z);
+        return vectors;
+    }
     if (!device)
-        copy(space, z, &vectors.z);
+        copy(space, start, &vectors.z);
     else if (!space->status)
-        space->status = sp_gpu_send(device, z, &vectors.z, space->error);
+        space->status = sp_gpu_send(device, start, &vectors.z, space->error);
     TYPED(sp_workspace_measure)(space, &vectors, home, 0);
     return vectors;
 }

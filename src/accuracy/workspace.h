@@ -27,11 +27,10 @@ typedef struct {
 SP_TYPED(sp_workspace, sp_workspace_create, const sp_equations *equations, sp_idx wanted, sp_error *error);
 SP_TYPED(void, sp_workspace_free, sp_workspace *space);
 
-/* Begin on a right-hand side c from z = 0, or on K z = 0 from a given z. Both come from the host, and both
- * set the residual of that number. */
-SP_TYPED(sp_iterate_vectors, sp_workspace_enter, sp_workspace *space, sp_idx home, const sp_dense *c);
-SP_TYPED(sp_iterate_vectors, sp_workspace_enter_homogeneous, sp_workspace *space, sp_idx home,
-         const sp_dense *z);
+/* Begins on K z = c from `start`, and sets the residual of that number. Both come from the host. Either
+ * `start` or the value of c may be NULL for zero. */
+SP_TYPED(sp_iterate_vectors, sp_workspace_enter, sp_workspace *space, sp_idx home, const sp_dense *c,
+         const sp_dense *start);
 
 /* Sets the first corrections to the factors' inverse times the residuals. */
 SP_TYPED(void, sp_workspace_correct, sp_workspace *space, sp_idx count);
