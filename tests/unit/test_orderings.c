@@ -185,6 +185,51 @@ static void a_mesh_with_constraints_gets_dissected(void **state)
     assert_flops_over_metis(SP_ORDER_AUTO, SP_ORDER_ND, 1.15);
 }
 
+/* Each cube of three nodes a side is a clique. */
+static void quadratic_elements(void **state)
+{
+    (void)state;
+    enum { CELLS = 11, SIDE = 2 * CELLS + 1 };
+    add_vertices(SIDE * SIDE * SIDE);
+    for (sp_idx c = 0; c < CELLS * CELLS * CELLS; c++) {
+        sp_idx nodes[27];
+        sp_idx corner = 2 * (c % CELLS + SIDE * (c / CELLS % CELLS + SIDE * (c / CELLS / CELLS)));
+        for (sp_idx i = 0; i < 27; i++) {
+            nodes[i] = corner + i % 3 + SIDE * (i / 3 % 3 + SIDE * (i / 9));
+            for (sp_idx j = 0; j < i; j++)
+                join(nodes[i], nodes[j]);
+        }
+    }
+    shuffle_vertices();
+    assert_flops_over_metis(SP_ORDER_AUTO, SP_ORDER_ND, 1.15);
+}
+
+static void solids_with_thin_links(void **state)
+{
+    (void)state;
+    enum { SOLID = 7 * 7 * 7, SOLIDS = 48 };
+    for (sp_idx s = 0; s < SOLIDS; s++) {
+        add_grid(7, 7, 7, 1);
+        for (sp_idx k = 0; s > 0 && k < 6; k++)
+            join(s * SOLID + random_between(0, SOLID - 1),
+                 random_between(SP_MAX(s - 3, 0) * SOLID, s * SOLID - 1));
+    }
+    shuffle_vertices();
+    assert_flops_over_metis(SP_ORDER_AUTO, SP_ORDER_ND, 1.15);
+}
+
+static void a_network_with_twigs_and_chains(void **state)
+{
+    (void)state;
+    add_grid(40, 40, 1, 1);
+    for (sp_idx k = 0; k < 20000; k++) {
+        sp_idx v = add_vertices(1);
+        join(v, k % 4 ? v - 1 : random_between(0, v - 1));
+    }
+    shuffle_vertices();
+    assert_flops_over_metis(SP_ORDER_AUTO, SP_ORDER_ND, 1.15);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +241,9 @@ int main(void)
         cmocka_unit_test_setup(a_clique, begin_graph),
         cmocka_unit_test_setup(a_power_law_gets_minimum_degree, begin_graph),
         cmocka_unit_test_setup(a_mesh_with_constraints_gets_dissected, begin_graph),
+        cmocka_unit_test_setup(quadratic_elements, begin_graph),
+        cmocka_unit_test_setup(solids_with_thin_links, begin_graph),
+        cmocka_unit_test_setup(a_network_with_twigs_and_chains, begin_graph),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
