@@ -282,9 +282,11 @@ static void confirm(refinement *work, const sp_dense *c, const sp_dense *z)
         second[k] -= first[k];
     for (sp_idx k = 0; k < z->cols; k++) {
         sp_dense difference = columns_of(&again, k, 1);
-        double apart = TYPED(sp_relative_to_answer)(work->space.equations->sought, &difference, column_at(z, k));
+        double apart =
+            TYPED(sp_relative_to_answer)(work->space.equations->sought, &difference, column_at(z, k));
         if (!(apart <= 2 * claimed.forward))
-            work->accuracy->forward = fmax(work->accuracy->forward, apart < 1 ? DISAGREEMENT * apart : INFINITY);
+            work->accuracy->forward =
+                fmax(work->accuracy->forward, apart < 1 ? DISAGREEMENT * apart : INFINITY);
     }
     sp_dense_free(&again);
 }

@@ -12,7 +12,7 @@ enum { SP_DEVICE_VECTORS = 20 };  /* that refinement keeps on the GPU */
 typedef struct {
     enum { SP_UNPROBED, SP_CONTRACTS, SP_STALLS } outcome;
     double solve_error; /* what one pass left of z: the relative error of an unrefined solve */
-    bool is_erratic; /* some step did not halve z, so each answer must be confirmed */
+    bool is_erratic;    /* some step did not halve z, so each answer must be confirmed */
     sp_dense suspect; /* if that was not negligible, the last z: the direction that the factors know least */
 } sp_probe;
 
@@ -52,5 +52,6 @@ static inline double sp_refine_bytes(int64_t rows, sp_field field, sp_idx width,
 SP_TYPED(sp_status, sp_limiting_error, const sp_equations *equations, const sp_dense *c, const sp_dense *z,
          double *limit, sp_error *error);
 
-/* The largest entry that any column of `parts` has in the block sought, relative to z's, in the units of x. */
+/* The largest entry that any column of `parts` has in the block sought, relative to z's, in the units of x.
+ */
 SP_TYPED(double, sp_relative_to_answer, sp_block sought, const sp_dense *parts, const void *z);

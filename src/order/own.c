@@ -1,6 +1,6 @@
 /* `-P=auto` and `-P=nd`. Cheap vertices are peeled off, round after round, and what is left is dissected.
  * Minimum degree fills less where the degrees follow a power law, and takes over if such a graph has no small
- * separator. No ordering is ever computed and then discarded. */
+ * separator. */
 #include <math.h>
 
 #include "base/alloc.h"

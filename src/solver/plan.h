@@ -178,6 +178,10 @@ sp_status sp_plan_order_qr(sp_plan *plan, sp_idx **lead, sp_error *error);
 /* As sp_match, for A or its core under the scaling by maxima. Sets the fault, by that matrix's numbering. */
 sp_status sp_plan_match(sp_plan *plan, const sp_matrix *a, const sp_scaling *scaling, sp_idx *col_of_row);
 
+/* Turns square A's scaling by maxima into a matching's. SP_SINGULAR if there is none, or it is nothing new.
+ */
+sp_status sp_plan_scale_by_matching(sp_plan *plan, const sp_scaling *scaling);
+
 /* No scaling; that by maxima; that after the one by means; or, for a square A, that of a matching. */
 typedef enum { SP_AS_GIVEN, SP_BY_MAXIMA, SP_BY_MEANS, SP_BY_MATCHING } sp_balance;
 

@@ -58,17 +58,6 @@ double sp_plan_dense_rows_bytes(const sp_plan *plan)
            (double)m->rows * sizeof *plan->dense.sparse_scale;
 }
 
-static sp_status scale_by_matching(sp_plan *plan, const sp_scaling *scaling)
-{
-    const sp_matrix *a = plan->a;
-    sp_plan trial = {0};
-    sp_idx *col_of_row = sp_alloc(a->rows, sizeof *col_of_row);
-    sp_status status = col_of_row ? sp_plan_match(&trial, a, scaling, col_of_row) : SP_NOMEM;
-    sp_free(col_of_row);
-    plan->rests_on_dust = status == SP_SINGULAR && !trial.fault.structural;
-    return status || trial.was_rescaled ? status : SP_SINGULAR;
-}
-
 /* E's columns get 2-norms near 1, so that one tolerance tells which of them are dependent. */
 static sp_status equilibrate(sp_plan *plan, sp_balance balance)
 {
@@ -79,7 +68,7 @@ static sp_status equilibrate(sp_plan *plan, sp_balance balance)
     if (!status && balance != SP_AS_GIVEN)
         status = sp_scale_by_maxima(plan->a, &scaling);
     if (!status && balance == SP_BY_MATCHING)
-        status = scale_by_matching(plan, &scaling);
+        status = sp_plan_scale_by_matching(plan, &scaling);
     sp_scaling swapped = {.row = scaling.col, .col = scaling.row};
     if (!status) {
         sp_scale_rows(sp_plan_tall_form(plan, true), plan->flipped ? &scaling : &swapped);
