@@ -197,20 +197,57 @@ def flow_balances(rng):
     return System(a * weight[:, None], sides[rng.integers(3)] * weight, np.arange(nodes - 1))
 
 
-FAMILIES = {
-    f"{make.__name__}-{kind}": lambda rng, make=make, kind=kind: make(rng, kind)
-    for make in (dense, sparse, scattered, polynomial)
-    for kind in ("square", "tall", "wide")
-} | {
-    make.__name__: make
-    for make in (
-        symmetric,
-        interior_point,
-        network_barrier,
-        triangular,
-        springs,
-        heavy_loops,
-        equilibrated_saddle,
-        flow_balances,
-    )
-}
+def differences(rng, n, parts):
+    """A forest of so many trees, each of whose edges is measured once or twice, in units of its own."""
+    edges = np.repeat(incidence(rng, n, n - 1)[rng.permutation(n - 1)[parts - 1 :]], 2, axis=0)
+    edges = edges[(np.arange(len(edges)) % 2 == 0) | (rng.random(len(edges)) < 0.5)]
+    return edges * rng.lognormal(size=(len(edges), 1))
+
+
+def bordered(rng, kind):
+    """Differences, with dense rows of any weight that fix their constants and may nearly depend on each other."""
+    n, parts = rng.integers(6, 16), rng.integers(1, 5)
+    rest = np.r_[differences(rng, n, parts), np.eye(1, n) * 10.0 ** -rng.uniform(0, 16)]
+    border = normal(rng, (parts + 1, n), rng.random() < 0.2)
+    if rng.random() < 0.4:
+        border = np.r_[border, border[:1] + border[1:2] * (1 + 10.0 ** -rng.uniform(0, 17))]
+    a = np.r_[rest * weights(rng, len(rest))[:, None], border * 10.0 ** rng.uniform(-9, 9, (len(border), 1))]
+    return weighted(rng, a.conj().T if kind == "wide" else a)
+
+
+def repeated_penalties(rng, kind):
+    """Heavy differences that repeat, so that their residuals are far less certain than x, and light dense rows."""
+    n = rng.integers(5, 12)
+    rest = differences(rng, n, rng.integers(1, 4))
+    heavy = rng.random((len(rest), 1)) < rng.choice([0.3, 0.6, 1])
+    a = np.r_[rest * 10.0 ** (rng.uniform(14, 32) * heavy), normal(rng, (4, n), rng.random() < 0.2)]
+    a = a.conj().T if kind == "wide" else a
+    sides = [a @ rng.normal(size=a.shape[1]), rng.normal(size=len(a)).astype(a.dtype)]
+    return System(a, sides[rng.integers(2)])
+
+
+FAMILIES = (
+    {
+        f"{make.__name__}-{kind}": lambda rng, make=make, kind=kind: make(rng, kind)
+        for make in (dense, sparse, scattered, polynomial)
+        for kind in ("square", "tall", "wide")
+    }
+    | {
+        f"{make.__name__}-{kind}": lambda rng, make=make, kind=kind: make(rng, kind)
+        for make in (bordered, repeated_penalties)
+        for kind in ("tall", "wide")
+    }
+    | {
+        make.__name__: make
+        for make in (
+            symmetric,
+            interior_point,
+            network_barrier,
+            triangular,
+            springs,
+            heavy_loops,
+            equilibrated_saddle,
+            flow_balances,
+        )
+    }
+)
