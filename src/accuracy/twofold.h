@@ -33,3 +33,27 @@ SP_INLINE void subtract_product(twofold *sum, scalar a, scalar x)
     if (SCALAR_PARTS > 1)
         subtract_multiple(sum, scalar_imag(a), scalar_of_parts(-scalar_imag(x), scalar_real(x)));
 }
+
+/* These three take and give values whose low part is within the rounding of the high one. */
+
+SP_INLINE void twofold_subtract_product(twofold *sum, twofold a, twofold x)
+{
+    subtract_product(sum, a.high, x.high);
+    *sum = two_sum(sum->high, sum->low - (a.high * x.low + a.low * x.high));
+}
+
+SP_INLINE twofold twofold_product(twofold a, twofold x)
+{
+    twofold product = {0, 0};
+    twofold_subtract_product(&product, (twofold){-a.high, -a.low}, x);
+    return product;
+}
+
+/* One step of Newton's method from the reciprocal in double. */
+SP_INLINE twofold twofold_reciprocal(twofold a)
+{
+    scalar guess = 1 / a.high;
+    twofold left = {1, 0};
+    twofold_subtract_product(&left, a, (twofold){guess, 0});
+    return two_sum(guess, guess * left.high);
+}

@@ -215,7 +215,9 @@ static sp_status try_care(sp_solver *solver, sp_error *error)
 
 static bool maxima_help(const sp_solver *solver, sp_status failure)
 {
-    return is_numerical(solver, failure) && solver->plan.was_rescaled && !solver->plan.recipe.keeps_maxima;
+    sp_recipe recipe = solver->plan.recipe;
+    return is_numerical(solver, failure) && solver->plan.was_rescaled && !recipe.keeps_maxima &&
+           !recipe.twofold;
 }
 
 static sp_status try_maxima(sp_solver *solver, sp_error *error)
@@ -232,7 +234,7 @@ enum { DAMPING_STEP = 64, MOST_DAMPING = 384 }; /* bits: enough for the square o
 static bool damping_helps(const sp_solver *solver, sp_status failure)
 {
     sp_posing form = solver->augmented.form;
-    return is_numerical(solver, failure) && solver->stands_in_for_qr &&
+    return is_numerical(solver, failure) && solver->stands_in_for_qr && !solver->plan.recipe.twofold &&
            (form == SP_LEAST_SQUARES || form == SP_LEAST_NORM) && solver->plan.recipe.damping < MOST_DAMPING;
 }
 
@@ -241,6 +243,22 @@ static sp_status try_damping(sp_solver *solver, sp_error *error)
     sp_recipe recipe = solver->plan.recipe;
     recipe.keeps_maxima = true;
     recipe.damping += DAMPING_STEP;
+    return start_afresh(solver, recipe, error);
+}
+
+/* ---- That LU in double-double. Heavy rows that depend on each other can leave the augmented system singular
+ * to within the rounding of double, however well they determine x ---- */
+
+static bool twofold_helps(const sp_solver *solver, sp_status failure)
+{
+    /* More digits would only take the rounding errors of A for its rank. */
+    return is_numerical(solver, failure) && solver->stands_in_for_qr && solver->rank_doubt != SP_IN_DOUBT &&
+           solver->augmented.form != SP_AS_IT_IS && !solver->plan.recipe.twofold;
+}
+
+static sp_status try_twofold(sp_solver *solver, sp_error *error)
+{
+    sp_recipe recipe = {.method = SP_METHOD_LU, .careful = true, .whole = true, .twofold = true};
     return start_afresh(solver, recipe, error);
 }
 
@@ -291,6 +309,7 @@ static const struct {
     {care_helps, try_care},
     {maxima_help, try_maxima},
     {damping_helps, try_damping},
+    {twofold_helps, try_twofold},
     {lu_helps, try_lu},
     {qr_helps, try_qr},
     {rank_is_unrefuted, trust_rank},

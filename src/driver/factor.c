@@ -1,6 +1,10 @@
 /* An attempt's analysis and factorization, and what the report learns from them. */
 #include "base/memory.h"
 #include "driver/attempt.h"
+#include "solver/footprint.h"
+
+/* Some seconds on one core, which is all that the last resort may add to a refusal. */
+static const double MOST_TWOFOLD_PRODUCTS = 1e9;
 
 static void report_size(sp_solver *solver)
 {
@@ -22,6 +26,7 @@ static void report_size(sp_solver *solver)
 sp_status sp_attempt_analyse(sp_solver *solver, const sp_matrix *a, sp_recipe recipe, sp_error *error)
 {
     sp_progress_begin(solver->options.progress, "analysing", 0);
+    sp_twofold_lu_free(&solver->twofold);
     sp_plan_free(&solver->plan);
     *error = (sp_error){0};
     solver->report.has_inertia = false;
@@ -36,11 +41,26 @@ sp_status sp_attempt_analyse(sp_solver *solver, const sp_matrix *a, sp_recipe re
     return status;
 }
 
+/* Factors that are too dear are no failure of their own: x stays as ill-conditioned as it was found. */
+static sp_status factor_twofold(sp_solver *solver, int64_t limit)
+{
+    const sp_plan *plan = &solver->plan;
+    solver->twofold = (sp_twofold_lu){plan->a, plan->scale[SP_ROWS], plan->scale[SP_COLS],
+                                      .row = plan->at[SP_ROWS], .matched = plan->at[SP_COLS]};
+    if (plan->system.tree.flops > MOST_TWOFOLD_PRODUCTS)
+        return SP_ILL_CONDITIONED;
+    limit -= (int64_t)sp_solve_footprint(solver);
+    sp_status status =
+        SP_FOR_FIELD(plan->a->field, sp_twofold_lu_factor)(&solver->twofold, MOST_TWOFOLD_PRODUCTS, limit);
+    return status == SP_TOO_LARGE ? SP_ILL_CONDITIONED : status;
+}
+
 static sp_status factor_once(sp_solver *solver, sp_error *error)
 {
     int64_t limit = sp_memory_available(solver->options.memory_limit);
     sp_announce_factoring(solver);
-    sp_status status = sp_plan_factor(&solver->plan, limit, error);
+    sp_status status = solver->plan.recipe.twofold ? factor_twofold(solver, limit)
+                                                   : sp_plan_factor(&solver->plan, limit, error);
     sp_progress_begin(solver->options.progress, "solving", 0);
     if (status == SP_NOMEM && !error->message[0])
         return sp_fail(error, status,

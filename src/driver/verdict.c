@@ -33,6 +33,15 @@ static sp_status invert_augmented(void *context, bool adjoint, const sp_dense *c
     return SP_FOR_FIELD(c->field, sp_plan_invert_augmented)(&solver->plan, &solver->augmented, c, z, error);
 }
 
+/* The same holds for its adjoint. */
+static sp_status invert_twofold(void *solver, bool adjoint, const sp_dense *c, const sp_dense *z,
+                                sp_error *error)
+{
+    (void)adjoint;
+    (void)error;
+    return SP_FOR_FIELD(c->field, sp_twofold_lu_solve)(&((sp_solver *)solver)->twofold, c, z);
+}
+
 static sp_equations equations_of(sp_solver *solver)
 {
     const sp_plan *plan = &solver->plan;
@@ -44,6 +53,8 @@ static sp_equations equations_of(sp_solver *solver)
         return equations;
     equations.given = augmented->given;
     equations.sought = augmented->sought;
+    if (plan->recipe.twofold)
+        equations.invert = invert_twofold;
     if (solver->stands_in_for_qr)
         return equations;
     equations.matrix = &augmented->matrix;

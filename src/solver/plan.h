@@ -20,6 +20,7 @@ typedef struct {
     bool careful;      /* LDL and LU always match, and pivot strictly */
     bool keeps_maxima; /* as the scaling, rather than take the matching's */
     bool whole;        /* QR sets no dense row aside, and LU no singleton */
+    bool twofold;      /* LU is only analysed here, and factored in double-double by the driver */
     sp_engine *engine;
 
     /* LU of [I M; M^H 0], whose I has this order, is scaled as if that were [2^-damping I  M; M^H 0]. */

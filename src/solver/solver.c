@@ -32,6 +32,7 @@ void sp_solver_free(sp_solver *solver)
     sp_plan_free(&solver->plan);
     sp_iteration_free(&solver->iteration);
     sp_findings_forget(&solver->findings);
+    sp_twofold_lu_free(&solver->twofold);
     sp_augmented_free(&solver->augmented);
     sp_matrix_free(&solver->transposed);
     sp_matrix_free(&solver->adjoint);

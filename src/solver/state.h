@@ -2,6 +2,7 @@
 #pragma once
 #include "accuracy/augmented.h"
 #include "accuracy/refine.h"
+#include "accuracy/twofold_lu.h"
 #include "base/clock.h"
 #include "solver/iterate.h"
 #include "solver/plan.h"
@@ -35,6 +36,7 @@ struct sp_solver {
     sp_augmented augmented;      /* what QR has posed */
     double least_singular_value; /* of the columns that QR kept */
     bool stands_in_for_qr;       /* the plan is LU, of that system */
+    sp_twofold_lu twofold;       /* its factors, if the recipe asks for these */
     bool needs_all_rows;         /* QR has failed with dense rows set aside */
     sp_doubt rank_doubt;         /* QR's dropped columns seem dependent, but that is not proven */
     sp_doubt fit_doubt;          /* x without some rows has the digits asked for, but a fit may have more */
