@@ -10,7 +10,7 @@
 static const float CROWDED = 3, CACHED_ENTRIES = 1 << 16;
 
 typedef struct {
-    float factor;       /* entries in the subtree */
+    float factor;       /* entries in the subtree, and in the updates that it collects */
     float thin_updates; /* entries that thin children hand it */
 } weight;
 
@@ -37,7 +37,11 @@ static bool weigh(const sp_tree *tree, weight *weights)
     for (sp_idx f = 0; f < tree->nfronts; f++) {
         sp_idx pivots = sp_tree_pivots(tree, f), border = sp_tree_border(tree, f);
         weights[f].factor += triangle(pivots) + (float)pivots * (float)border;
-        any = any || is_crowded(tree, weights, f);
+        /* A crowded front must not count as thin: a donor cannot collect, so its children's updates would wait. */
+        if (is_crowded(tree, weights, f)) {
+            weights[f].factor += weights[f].thin_updates;
+            any = true;
+        }
         if (tree->parent[f] >= 0) {
             weights[tree->parent[f]].factor += weights[f].factor;
             weights[tree->parent[f]].thin_updates += is_thin(tree, weights, f) ? triangle(border) : 0;

@@ -163,7 +163,7 @@ sp_pool *sp_pool_create(int nthreads, int64_t expected, int64_t limit)
 
 void sp_pool_touch(sp_pool *pool, int64_t bytes)
 {
-    enum { PAGE = 4 << 10, WORTH_THREADS = 32 << 20 };
+    enum { PAGE = 4 << 10, WORTH_THREADS = 4 << 20 };
     char *first = (char *)pool->holes;
     int64_t end = bytes < WORTH_THREADS ? 0 : SP_MIN(bytes, pool->holes->bytes);
 #pragma omp parallel for if (end > 0)
