@@ -37,7 +37,8 @@ static bool weigh(const sp_tree *tree, weight *weights)
     for (sp_idx f = 0; f < tree->nfronts; f++) {
         sp_idx pivots = sp_tree_pivots(tree, f), border = sp_tree_border(tree, f);
         weights[f].factor += triangle(pivots) + (float)pivots * (float)border;
-        /* A crowded front must not count as thin: a donor cannot collect, so its children's updates would wait. */
+        /* A crowded front must not count as thin: a donor cannot collect, so its children's updates would
+         * wait. */
         if (is_crowded(tree, weights, f)) {
             weights[f].factor += weights[f].thin_updates;
             any = true;

@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "direct/record.h"
 
-enum { THREAD_SLACK = 1 << 20 };
+enum { THREAD_SLACK = 1 << 20, TOP_LEVELS = 5 };
 
 sp_idx sp_staircase(const sp_system *system, const qr_record *qr, sp_idx f, sp_idx *stair)
 {
@@ -31,6 +31,12 @@ typedef struct {
     double vector_rows; /* of the solves' work space */
     double reflection_flops;
 } demand;
+
+static void add_demand(demand *sum, demand more)
+{
+    *sum = (demand){sum->kept + more.kept, sum->passing + more.passing, sum->handed + more.handed,
+                    sum->vector_rows + more.vector_rows, sum->reflection_flops + more.reflection_flops};
+}
 
 static demand square_demand(const sp_system *system, sp_idx f)
 {
@@ -70,25 +76,47 @@ static demand qr_demand(const sp_system *system, qr_record *qr, sp_idx f, sp_idx
                     .reflection_flops = flops};
 }
 
-/* The peak when fronts are taken in postorder. Threads need more halfway, but the factors of the top
- * fronts have not claimed their share by then. */
-static double predict_pool(const sp_system *system, const sp_fan_in *fan_in, demand *total)
+static int level_of(const sp_tree *tree, sp_idx f)
+{
+    int level = 0;
+    for (; level <= TOP_LEVELS && tree->parent[f] >= 0; f = tree->parent[f])
+        level++;
+    return level;
+}
+
+/* Threads factor several of the top fronts at once. At the worst that is a whole level, and measured peaks
+ * come this share of the way there. */
+static double concurrent_excess(const demand levels[], double kept, double in_postorder)
+{
+    double worst = in_postorder, others = 1 - 1.0 / omp_get_max_threads();
+    for (const demand *level = levels; level < levels + TOP_LEVELS; kept -= level++->kept)
+        worst = SP_MAX(worst, kept + level->passing + level->handed + level[1].handed);
+    return 0.75 * others * others * (worst - in_postorder);
+}
+
+typedef struct {
+    double bytes;  /* that the pool begins with: the peak when fronts are taken in postorder */
+    double growth; /* that the threads are expected to add */
+    demand total;
+} pool_size;
+
+static sp_status predict_pool(const sp_system *system, const sp_fan_in *fan_in, pool_size *out)
 {
     const sp_tree *tree = &system->tree;
     bool reflects = system->kind == SP_QR && system->first_led && tree->parent_slot;
     double *arriving = sp_calloc(tree->nfronts, sizeof *arriving);
     qr_record *qr = sp_calloc(reflects ? tree->nfronts : 0, sizeof *qr);
     sp_idx *stair = sp_alloc(reflects ? tree->n : 0, sizeof *stair);
-    bool allocated = arriving && qr && stair;
+    sp_status status = arriving && qr && stair ? SP_OK : SP_NOMEM;
+    demand total = {0}, levels[TOP_LEVELS + 2] = {0};
     double peak = 0;
     double held = 0;
-    for (sp_idx f = 0; allocated && f < tree->nfronts; f++) {
+    for (sp_idx f = 0; !status && f < tree->nfronts; f++) {
         demand need = reflects ? qr_demand(system, qr, f, stair) : square_demand(system, f);
         if (sp_is_donor(fan_in, f)) /* what is left of its update is small, and soon gone */
-            need.handed = 0;
-        total->reflection_flops += need.reflection_flops;
-        total->kept += need.kept;
-        total->vector_rows += need.vector_rows;
+            need.handed = need.passing = 0;
+        add_demand(&total, need);
+        add_demand(&levels[level_of(tree, f)], need);
         held += need.kept + need.handed;
         peak = SP_MAX(peak, held + need.passing);
         held -= arriving[f];
@@ -98,7 +126,9 @@ static double predict_pool(const sp_system *system, const sp_fan_in *fan_in, dem
     sp_free(arriving);
     sp_free(qr);
     sp_free(stair);
-    return allocated ? 1.02 * peak + SP_MIN(peak, (double)omp_get_max_threads() * THREAD_SLACK) : -1;
+    *out = (pool_size){1.02 * peak + SP_MIN(peak, (double)omp_get_max_threads() * THREAD_SLACK),
+                       concurrent_excess(levels, total.kept, peak), total};
+    return status;
 }
 
 static sp_status choose_fan_in(const sp_system *system, sp_fan_in *out)
@@ -118,15 +148,17 @@ sp_status sp_factors_predict(const sp_system *system, sp_idx columns, sp_predict
 {
     const sp_tree *tree = &system->tree;
     sp_fan_in fan_in;
-    demand total = {0};
-    double pool = choose_fan_in(system, &fan_in) ? -1 : predict_pool(system, &fan_in, &total);
+    pool_size pool = {0};
+    sp_status status = choose_fan_in(system, &fan_in) ? SP_NOMEM : predict_pool(system, &fan_in, &pool);
     sp_fan_in_free(&fan_in);
+    demand total = pool.total;
     double space = total.vector_rows * SP_MIN(columns, block_width(tree, total.vector_rows));
     size_t record = sizeof(front_record) + (system->kind == SP_QR ? sizeof(qr_record) : 0);
-    *out = (sp_prediction){.bytes = SP_MAX(pool, total.kept + space * (double)scalar_bytes(system)) +
-                                    (double)tree->nfronts * (double)record,
-                           .reflection_flops = total.reflection_flops};
-    return pool < 0 ? SP_NOMEM : SP_OK;
+    *out = (sp_prediction){
+        .bytes = SP_MAX(pool.bytes + pool.growth, total.kept + space * (double)scalar_bytes(system)) +
+                 (double)tree->nfronts * (double)record,
+        .reflection_flops = total.reflection_flops};
+    return status;
 }
 
 sp_factors *sp_factors_create(const sp_system *system, int64_t limit)
@@ -136,8 +168,9 @@ sp_factors *sp_factors_create(const sp_system *system, int64_t limit)
     if (!factors || choose_fan_in(system, &factors->fan_in) != SP_OK ||
         sp_fan_in_prepare(tree, &factors->fan_in) != SP_OK)
         goto failed;
-    double expected = predict_pool(system, &factors->fan_in, &(demand){0});
-    if (expected < 0 || sp_walk_create(tree, &factors->walk) != SP_OK)
+    pool_size expected;
+    if (predict_pool(system, &factors->fan_in, &expected) != SP_OK ||
+        sp_walk_create(tree, &factors->walk) != SP_OK)
         goto failed;
     int nthreads = factors->walk.nthreads;
     int64_t scratch = sp_kind_is_ldl(system->kind) ? (int64_t)nthreads * SP_STRIP * SP_STRIP : 0;
@@ -147,7 +180,7 @@ sp_factors *sp_factors_create(const sp_system *system, int64_t limit)
     factors->fronts = sp_calloc(tree->nfronts, sizeof *factors->fronts);
     factors->qr = sp_calloc(system->kind == SP_QR ? tree->nfronts : 0, sizeof *factors->qr);
     factors->scratch = sp_alloc(scratch, scalar_bytes(system));
-    factors->pool = sp_pool_create(nthreads, (int64_t)SP_MIN(expected, (double)limit - 64), limit);
+    factors->pool = sp_pool_create(nthreads, (int64_t)SP_MIN(expected.bytes, (double)limit - 64), limit);
     if (!factors->fronts || !factors->qr || !factors->scratch || !factors->pool)
         goto failed;
     sp_pool_touch(factors->pool, tree->factor_nnz * sp_kind_sides(system->kind) * scalar_bytes(system));
