@@ -89,8 +89,10 @@ static int level_of(const sp_tree *tree, sp_idx f)
 static double concurrent_excess(const demand levels[], double kept, double in_postorder)
 {
     double worst = in_postorder, others = 1 - 1.0 / omp_get_max_threads();
-    for (const demand *level = levels; level < levels + TOP_LEVELS; kept -= level++->kept)
-        worst = SP_MAX(worst, kept + level->passing + level->handed + level[1].handed);
+    for (int k = 0; k < TOP_LEVELS; k++) {
+        worst = SP_MAX(worst, kept + levels[k].passing + levels[k].handed + levels[k + 1].handed);
+        kept -= levels[k].kept;
+    }
     return 0.75 * others * others * (worst - in_postorder);
 }
 

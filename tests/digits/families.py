@@ -205,7 +205,7 @@ def differences(rng, n, parts):
 
 
 def bordered(rng, kind):
-    """Differences, with dense rows of any weight that fix their constants and may nearly depend on each other."""
+    """Differences, whose constants are fixed by dense rows of any weight that may be nearly dependent."""
     n, parts = rng.integers(6, 16), rng.integers(1, 5)
     rest = np.r_[differences(rng, n, parts), np.eye(1, n) * 10.0 ** -rng.uniform(0, 16)]
     border = normal(rng, (parts + 1, n), rng.random() < 0.2)
@@ -216,7 +216,7 @@ def bordered(rng, kind):
 
 
 def repeated_penalties(rng, kind):
-    """Heavy differences that repeat, so that their residuals are far less certain than x, and light dense rows."""
+    """Light dense rows under heavy differences that repeat, whose residuals are less certain than x."""
     n = rng.integers(5, 12)
     rest = differences(rng, n, rng.integers(1, 4))
     heavy = rng.random((len(rest), 1)) < rng.choice([0.3, 0.6, 1])
