@@ -20,11 +20,15 @@ typedef struct {
     sp_assigned_column *cols;
 } sp_assignment;
 
-/* Of entry k, under its column's dual. SP_FAR for a stored zero. */
+/* Of an entry, under its column's dual. SP_FAR for a stored zero. */
+static inline int64_t sp_cost_of(sp_log size, const sp_assigned_column *col)
+{
+    return size == SP_LOG_OF_ZERO ? SP_FAR : -(size + col->dual);
+}
+
 static inline int64_t sp_cost(const sp_assignment *work, int64_t k)
 {
-    sp_log size = sp_log_magnitude(work->a, k);
-    return size == SP_LOG_OF_ZERO ? SP_FAR : -(size + work->cols[work->a->index[k]].dual);
+    return sp_cost_of(sp_log_magnitude(work->a, k), &work->cols[work->a->index[k]]);
 }
 
 /* 0 for an empty row. */
@@ -45,9 +49,9 @@ static inline void sp_assign(const sp_assignment *work, sp_idx row, sp_idx col)
 /* Matches most rows to entries within a few bits of their best, reading about `budget` entries at most. */
 sp_status sp_assign_by_auction(const sp_assignment *work, int64_t budget);
 
-/* Matches rows at the least cost until none is left or `budget` entries have been read. SP_SINGULAR sets
- * *unmatched to a row for which there is no column. */
+/* Matches rows at the least cost until none is left, or that would take more than `budget` entries.
+ * SP_SINGULAR sets *unmatched to a row for which there is no column. */
 sp_status sp_assign_by_shortest_paths(const sp_assignment *work, int64_t budget, sp_idx *unmatched);
 
 /* Matches all rows that are left, with little regard to cost, on one thread. SP_SINGULAR as above. */
-sp_status sp_assign_by_breadth(const sp_assignment *work, sp_idx *unmatched);
+sp_status sp_assign_by_pushing(const sp_assignment *work, sp_idx *unmatched);

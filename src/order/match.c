@@ -1,8 +1,9 @@
-/* The order in which the ways to solve the assignment problem take their turns. Each has a budget that is
- * linear in A's entries, and the last needs only a few passes. */
+/* The order in which the ways to solve the assignment problem take their turns. All but the one that
+ * disregards costs have a budget that is linear in A's entries. */
 #include "order/match.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/parallel.h"
@@ -33,20 +34,33 @@ static void start_from(const sp_assignment *work, const sp_scaling *scaling)
     }
 }
 
-/* Stops short if the budget runs out. */
-static sp_status match_optimally(const sp_assignment *work, const sp_scaling *scaling, sp_idx *unmatched)
+/* Taken one after another, the rows of a lattice with equal entries pair off and leave no long paths. */
+static void match_greedily(const sp_assignment *work)
 {
     const sp_matrix *a = work->a;
-    start_from(work, scaling);
 #pragma omp parallel for schedule(dynamic, 2048) if (a->rows > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < a->rows; i++) {
         int64_t diagonal = sp_matrix_find(a, i, i);
         if (diagonal >= 0 && sp_cost(work, diagonal) == sp_least_cost(work, i))
             sp_assign(work, i, i);
     }
+    for (sp_idx i = 0; i < a->rows; i++) {
+        int64_t least = work->col_of_row[i] < 0 ? sp_least_cost(work, i) : 0;
+        for (int64_t k = a->start[i]; work->col_of_row[i] < 0 && k < a->start[i + 1]; k++)
+            if (work->cols[a->index[k]].row < 0 && sp_cost(work, k) == least)
+                sp_assign(work, i, a->index[k]);
+    }
+}
+
+/* Stops short if the budget runs out. */
+static sp_status match_optimally(const sp_assignment *work, const sp_scaling *scaling, sp_idx *unmatched)
+{
+    start_from(work, scaling);
+    match_greedily(work);
     return sp_assign_by_shortest_paths(work, budget(work, OPTIMAL_PASSES), unmatched);
 }
 
+/* Likewise. */
 static sp_status match_quickly(const sp_assignment *work, const sp_scaling *scaling, sp_idx *unmatched)
 {
     const sp_matrix *a = work->a;
@@ -58,9 +72,37 @@ static sp_status match_quickly(const sp_assignment *work, const sp_scaling *scal
     sp_status status = sp_assign_by_auction(work, budget(work, AUCTION_PASSES));
     if (!status && !is_complete(work))
         status = sp_assign_by_shortest_paths(work, budget(work, FINISHING_PASSES), unmatched);
-    if (!status && !is_complete(work))
-        status = sp_assign_by_breadth(work, unmatched);
     return status;
+}
+
+/* Replaces a matching by the optimal one, if that is soon found. */
+static sp_status improve(const sp_assignment *work, const sp_scaling *scaling)
+{
+    sp_idx n = work->a->rows, unmatched;
+    sp_assignment best = {work->a, sp_alloc(n, sizeof *best.col_of_row), sp_alloc(n, sizeof *best.cols)};
+    sp_status status = best.col_of_row && best.cols ? match_optimally(&best, scaling, &unmatched) : SP_NOMEM;
+    if (!status && is_complete(&best)) {
+        memcpy(work->col_of_row, best.col_of_row, (size_t)n * sizeof *best.col_of_row);
+        memcpy(work->cols, best.cols, (size_t)n * sizeof *best.cols);
+    }
+    sp_free(best.col_of_row);
+    sp_free(best.cols);
+    return status;
+}
+
+static sp_status match(const sp_assignment *work, sp_match_effort effort, const sp_scaling *scaling,
+                       sp_idx *unmatched)
+{
+    if (effort == SP_MATCH_OPTIMALLY) {
+        sp_status status = match_optimally(work, scaling, unmatched);
+        if (status || is_complete(work))
+            return status;
+    }
+    sp_status status = match_quickly(work, scaling, unmatched);
+    if (status || is_complete(work))
+        return status;
+    status = sp_assign_by_pushing(work, unmatched);
+    return status || effort == SP_MATCH_OPTIMALLY ? status : improve(work, scaling);
 }
 
 static sp_status adopt_duals(const sp_assignment *work, const sp_scaling *scaling)
@@ -92,11 +134,7 @@ sp_status sp_match(const sp_matrix *a, sp_match_effort effort, const sp_scaling 
                    sp_idx *unmatched)
 {
     sp_assignment work = {.a = a, .col_of_row = col_of_row, .cols = sp_alloc(a->rows, sizeof *work.cols)};
-    sp_status status = work.cols ? SP_OK : SP_NOMEM;
-    if (!status && effort == SP_MATCH_OPTIMALLY)
-        status = match_optimally(&work, scaling, unmatched);
-    if (!status && (effort == SP_MATCH_QUICKLY || !is_complete(&work)))
-        status = match_quickly(&work, scaling, unmatched);
+    sp_status status = work.cols ? match(&work, effort, scaling, unmatched) : SP_NOMEM;
     if (!status)
         status = adopt_duals(&work, scaling);
     sp_free(work.cols);

@@ -14,6 +14,9 @@
 /* Rounds grow while most of their searches succeed, and shrink when they get in each other's way. */
 enum { FIRST_ROUND = 8, LARGEST_ROUND = 1024 };
 
+/* Of the budget, which is spent before the pace is judged. */
+static const double TRIAL_SHARE = 0.2;
+
 /* A column that a search has reached. */
 typedef struct {
     int64_t distance; /* once the search has ended, the column's new dual instead */
@@ -190,9 +193,18 @@ static void search_all(const sp_assignment *work, const rounds *state, sp_idx co
     }
 }
 
+/* Later paths are longer as a rule, so the pace of the first ones shows when the budget cannot suffice. */
+static bool is_hopeless(const rounds *first, const rounds *now)
+{
+    double spent = (double)(first->budget - now->budget), matched = first->nwaiting - now->nwaiting;
+    return now->budget <= 0 || (spent > TRIAL_SHARE * (double)first->budget &&
+                                spent * now->nwaiting > 2 * matched * (double)now->budget);
+}
+
 static sp_status run_rounds(const sp_assignment *work, rounds *state, sp_idx *unmatched)
 {
-    for (sp_idx round = 1, most = FIRST_ROUND; state->nwaiting > 0 && state->budget > 0; round++) {
+    rounds first = *state;
+    for (sp_idx round = 1, most = FIRST_ROUND; state->nwaiting > 0 && !is_hopeless(&first, state); round++) {
         sp_idx count = SP_MIN(most, state->nwaiting), successes = 0;
         for (sp_idx i = 0; i < count; i++)
             state->searches[i].root = state->waiting[--state->nwaiting];

@@ -167,6 +167,24 @@ static void the_longest_path_is_followed(void **state)
     assert_large_matching(true);
 }
 
+/* Every row prefers its western neighbour, which leaves one whole edge of the grid far from any free column.
+ */
+static void a_shuffled_grid_is_matched_across_its_width(void **state)
+{
+    (void)state;
+    enum { SIDE = 200, NODES = SIDE * SIDE, STRIDE = 7919 };
+    begin_matrix(NODES);
+    for (sp_idx v = 0; v < NODES; v++) {
+        sp_idx near[] = {v % SIDE ? v - 1 : -1, v, (v + 1) % SIDE ? v + 1 : -1, v - SIDE, v + SIDE};
+        for (size_t k = 0; k < SP_COUNT(near); k++)
+            if (near[k] >= 0 && near[k] < NODES) {
+                add_entry(v * STRIDE % NODES, near[k], 0);
+                values[entries.count - 1] = k == 0 ? 6 : k < 3 ? 4 : 1;
+            }
+    }
+    assert_large_matching(true);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +192,7 @@ int main(void)
         cmocka_unit_test(a_matching_is_found_among_the_smallest_entries),
         cmocka_unit_test(one_missing_column_is_noticed),
         cmocka_unit_test(the_longest_path_is_followed),
+        cmocka_unit_test(a_shuffled_grid_is_matched_across_its_width),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
