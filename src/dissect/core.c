@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/parallel.h"
+#include "dissect/dissect.h"
 #include "dissect/level.h"
 
 enum { SAMPLED_NEIGHBOURS = 64 };
@@ -20,9 +21,9 @@ static sp_idx mean_degree(const sp_graph *graph)
     return (sp_idx)(graph->start[graph->n] / graph->n);
 }
 
-static bool is_dense(const sp_graph *graph, sp_idx v)
+int64_t sp_hub_degree(const sp_graph *graph)
 {
-    return sp_graph_degree(graph, v) >= 50 + 20 * (int64_t)mean_degree(graph);
+    return 50 + 20 * (int64_t)mean_degree(graph);
 }
 
 /* The clear gap in degree keeps chains of dominance short, and so their strays few. */
@@ -49,7 +50,7 @@ static bool is_covered(const sp_graph *graph, sp_idx v, const uint64_t *marks)
 
 static bool is_candidate(const sp_graph *graph, sp_idx u)
 {
-    return sp_graph_degree(graph, u) > mean_degree(graph) && !is_dense(graph, u);
+    return sp_graph_degree(graph, u) > mean_degree(graph) && sp_graph_degree(graph, u) < sp_hub_degree(graph);
 }
 
 static bool is_dominated(const sp_graph *graph, sp_idx v, uint64_t *marks)
@@ -151,12 +152,12 @@ static sp_status share(const sp_graph *graph, sp_graph *core)
     return SP_OK;
 }
 
-sp_status sp_core_build(const sp_graph *graph, bool with_dominated, sp_idx *map, sp_level *out)
+sp_status sp_core_build(const sp_graph *graph, int64_t dense, bool with_dominated, sp_idx *map, sp_level *out)
 {
     *out = (sp_level){0};
 #pragma omp parallel for if (graph->n > SP_PARALLEL_MIN)
     for (sp_idx v = 0; v < graph->n; v++)
-        map[v] = is_dense(graph, v) ? SP_DENSE : v;
+        map[v] = sp_graph_degree(graph, v) >= dense ? SP_DENSE : v;
     if (!with_dominated && drop_dominated(graph, map) != SP_OK)
         return SP_NOMEM;
     sp_idx count = 0;

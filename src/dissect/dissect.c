@@ -58,13 +58,13 @@ static sp_status order_by_graph(const sp_graph *graph, sp_idx ncore, const sp_id
     return status || !*is_faithful ? status : sp_parts_order(graph, parts, order);
 }
 
-static sp_status dissect(const sp_graph *graph, bool with_dominated, sp_idx *order, bool *declined,
-                         bool *is_faithful)
+static sp_status dissect(const sp_graph *graph, int64_t dense, bool with_dominated, sp_idx *order,
+                         bool *declined, bool *is_faithful)
 {
     sp_level core = {0};
     sp_parts parts = {0};
     sp_idx *map = sp_alloc(graph->n, sizeof *map);
-    sp_status status = map ? sp_core_build(graph, with_dominated, map, &core) : SP_NOMEM;
+    sp_status status = map ? sp_core_build(graph, dense, with_dominated, map, &core) : SP_NOMEM;
     sp_idx leaf = SP_MAX(LEAST_LEAF, SP_MIN(graph->n / FEWEST_LEAVES, LEAF));
     double scale = graph->n / SP_MAX((double)core.graph.n, 1);
     if (!status)
@@ -82,9 +82,9 @@ static sp_status dissect(const sp_graph *graph, bool with_dominated, sp_idx *ord
     return status;
 }
 
-sp_status sp_dissect(const sp_graph *graph, sp_idx *order, bool *declined)
+sp_status sp_dissect(const sp_graph *graph, int64_t dense, sp_idx *order, bool *declined)
 {
     bool is_faithful = true;
-    sp_status status = graph->n > 0 ? dissect(graph, false, order, declined, &is_faithful) : SP_OK;
-    return is_faithful ? status : dissect(graph, true, order, declined, &is_faithful);
+    sp_status status = graph->n > 0 ? dissect(graph, dense, false, order, declined, &is_faithful) : SP_OK;
+    return is_faithful ? status : dissect(graph, dense, true, order, declined, &is_faithful);
 }

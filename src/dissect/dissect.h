@@ -2,8 +2,12 @@
 #pragma once
 #include "sparse/graph.h"
 
+/* The degree from which a vertex would mislead the search for separators. The graph must have a vertex. */
+int64_t sp_hub_degree(const sp_graph *graph);
+
 /* Writes order[p], the vertex to eliminate p-th: the same on every run and for any number of threads.
+ * Vertices of degree `dense` or more come last.
  * Takes O(edges log n) for graphs with small separators. Fails only with SP_NOMEM.
  * Unless `declined` is NULL, a graph whose first separator is large is left unordered, and *declined says so.
  */
-sp_status sp_dissect(const sp_graph *graph, sp_idx *order, bool *declined);
+sp_status sp_dissect(const sp_graph *graph, int64_t dense, sp_idx *order, bool *declined);

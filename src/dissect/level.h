@@ -19,7 +19,8 @@ sp_status sp_cluster(const sp_level *fine, int size, sp_idx *count);
 /* The graph to dissect, numbered so that neighbours lie close. map[v] becomes v's vertex in it, or the reason
  * why it has none. A core may share the graph's arrays, so it has a way of its own to be freed. */
 enum { SP_DENSE = -1, SP_DOMINATED = -2 };
-sp_status sp_core_build(const sp_graph *graph, bool with_dominated, sp_idx *map, sp_level *out);
+sp_status sp_core_build(const sp_graph *graph, int64_t dense, bool with_dominated, sp_idx *map,
+                        sp_level *out);
 void sp_core_free(const sp_graph *graph, sp_level *core);
 
 /* Numbers the vertices patch by patch. */

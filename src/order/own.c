@@ -2,14 +2,19 @@
  * Minimum degree fills less where the degrees follow a power law, and takes over if such a graph has no small
  * separator. */
 #include <math.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "dissect/dissect.h"
 #include "order/methods.h"
+#include "symbolic/etree.h"
 
 /* Meshes have next to no edges at vertices of 4 times the mean degree; power laws have 15% and more. */
 static const double HEAVY = 4, HEAVY_SHARE = 0.1;
+
+/* A dissection takes about as long for each edge as this many flops of a dense block. */
+static const double FLOPS_OF_EDGE = 300;
 
 /* A graph that is left with so few vertices is ordered in less time than another round takes. */
 enum { FEWEST_TO_PEEL = 1000 };
@@ -34,13 +39,51 @@ static bool has_heavy_tail(const sp_graph *graph)
     return sum_degrees(graph, HEAVY * SP_MAX(all / graph->n, 2), dense) > HEAVY_SHARE * all;
 }
 
+/* The flops of a dense block that holds all vertices of this degree or more. */
+static double block_flops(const sp_graph *graph, int64_t degree)
+{
+    int64_t weight = 0;
+#pragma omp parallel for reduction(+ : weight) if (graph->n > SP_PARALLEL_MIN)
+    for (sp_idx v = 0; v < graph->n; v++)
+        weight += sp_graph_degree(graph, v) >= degree ? sp_graph_weight(graph, v) : 0;
+    return pow((double)weight, 3) / 3;
+}
+
+/* Hubs that come last form a dense block. That is needless if each belongs to one region, as the windows of a
+ * time series do. So where the block dominates, a dissection that keeps most of them in the graph is tried
+ * too. */
+static sp_status reconsider_hubs(const sp_graph *graph, sp_idx *order)
+{
+    double affordable = FLOPS_OF_EDGE * (double)graph->start[graph->n];
+    int64_t dense = sp_hub_degree(graph);
+    double block = block_flops(graph, dense), flops = 0, other_flops = 0;
+    sp_status status = block > affordable ? sp_count_flops(graph, order, &flops) : SP_OK;
+    if (status || block <= affordable || 4 * block < flops)
+        return status;
+    while (block_flops(graph, dense) > affordable)
+        dense *= 2;
+    sp_idx *other = sp_alloc(graph->n, sizeof *other);
+    status = other ? sp_dissect(graph, dense, other, NULL) : SP_NOMEM;
+    if (!status)
+        status = sp_count_flops(graph, other, &other_flops);
+    if (!status && other_flops < flops)
+        memcpy(order, other, (size_t)graph->n * sizeof *order);
+    sp_free(other);
+    return status;
+}
+
 static sp_status order_core(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error)
 {
+    *ordering = graph->n == 0 ? SP_ORDER_ND : *ordering;
+    if (graph->n == 0)
+        return SP_OK;
     bool may_decline = *ordering == SP_ORDER_AUTO && has_heavy_tail(graph);
     bool declined = false;
-    sp_status status = sp_dissect(graph, order, may_decline ? &declined : NULL);
+    sp_status status = sp_dissect(graph, sp_hub_degree(graph), order, may_decline ? &declined : NULL);
     *ordering = declined ? SP_ORDER_AMD : SP_ORDER_ND;
-    return !status && declined ? sp_order_amd(graph, order, error) : status;
+    if (status)
+        return status;
+    return declined ? sp_order_amd(graph, order, error) : reconsider_hubs(graph, order);
 }
 
 /* Each peeled vertex goes just before its first neighbour, which keeps subtrees together. `rest` is the order

@@ -245,6 +245,20 @@ done:
     return status;
 }
 
+sp_status sp_count_flops(const sp_graph *graph, const sp_idx *order, double *flops)
+{
+    sp_steps steps = {0};
+    sp_etree etree = {0};
+    sp_status status = sp_etree_build(graph, order, &steps, &etree);
+    *flops = 0;
+    for (sp_idx j = 0; !status && j < graph->n; j++)
+        for (sp_idx k = 1; k <= etree.width[j]; k++)
+            *flops += (double)(etree.below[j] + k) * (etree.below[j] + k);
+    sp_steps_free(&steps);
+    sp_etree_free(&etree);
+    return status;
+}
+
 void sp_steps_free(sp_steps *steps)
 {
     sp_free(steps->start);

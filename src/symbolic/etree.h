@@ -23,6 +23,9 @@ typedef struct {
  * the extent that the order keeps subtrees together. Both results must be freed, also after SP_NOMEM. */
 sp_status sp_etree_build(const sp_graph *graph, const sp_idx *order, sp_steps *steps, sp_etree *etree);
 
+/* The sum of L's squared column counts under that order. Fails only with SP_NOMEM. */
+sp_status sp_count_flops(const sp_graph *graph, const sp_idx *order, double *flops);
+
 /* These accept a zeroed value. */
 void sp_steps_free(sp_steps *steps);
 void sp_etree_free(sp_etree *etree);

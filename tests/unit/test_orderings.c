@@ -230,6 +230,18 @@ static void a_network_with_twigs_and_chains(void **state)
     assert_flops_over_metis(SP_ORDER_AUTO, SP_ORDER_ND, 1.15);
 }
 
+/* Ordered last, these hubs would cost a hundred times the flops. */
+static void hubs_that_each_belong_to_one_region(void **state)
+{
+    (void)state;
+    enum { WINDOWS = 1500, SAMPLES = 100 };
+    add_grid(WINDOWS * SAMPLES, 1, 1, 1);
+    sp_idx first = add_vertices(WINDOWS + 2);
+    for (sp_idx k = 0; k < 3 * first; k++)
+        join(k / 3, first + k / 3 / SAMPLES + k % 3);
+    assert_flops_over_metis(SP_ORDER_AUTO, SP_ORDER_ND, 1.5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,6 +256,7 @@ int main(void)
         cmocka_unit_test_setup(quadratic_elements, begin_graph),
         cmocka_unit_test_setup(solids_with_thin_links, begin_graph),
         cmocka_unit_test_setup(a_network_with_twigs_and_chains, begin_graph),
+        cmocka_unit_test_setup(hubs_that_each_belong_to_one_region, begin_graph),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
