@@ -32,12 +32,6 @@ typedef struct {
     double reflection_flops;
 } demand;
 
-static void add_demand(demand *sum, demand more)
-{
-    *sum = (demand){sum->kept + more.kept, sum->passing + more.passing, sum->handed + more.handed,
-                    sum->vector_rows + more.vector_rows, sum->reflection_flops + more.reflection_flops};
-}
-
 static demand square_demand(const sp_system *system, sp_idx f)
 {
     sp_idx pivots = sp_tree_pivots(&system->tree, f);
@@ -79,18 +73,30 @@ static demand qr_demand(const sp_system *system, qr_record *qr, sp_idx f, sp_idx
 static int level_of(const sp_tree *tree, sp_idx f)
 {
     int level = 0;
-    for (; level <= TOP_LEVELS && tree->parent[f] >= 0; f = tree->parent[f])
+    for (; level < TOP_LEVELS && tree->parent[f] >= 0; f = tree->parent[f])
         level++;
     return level;
 }
 
-/* Threads factor several of the top fronts at once. At the worst that is a whole level, and measured peaks
- * come this share of the way there. */
-static double concurrent_excess(const demand levels[], double kept, double in_postorder)
+/* Bytes that a level's fronts keep, and that all of them and the largest need besides while they are
+ * factored. */
+typedef struct {
+    double kept, all, largest;
+} level_demand;
+
+static void add_front(level_demand *level, demand need, double arriving)
 {
-    double worst = in_postorder, others = 1 - 1.0 / omp_get_max_threads();
+    double busy = arriving + need.passing + need.handed;
+    *level = (level_demand){level->kept + need.kept, level->all + busy, SP_MAX(level->largest, busy)};
+}
+
+/* Threads factor several of the top fronts at once. At the worst those are the largest of one level, and
+ * measured peaks come this share of the way there. */
+static double concurrent_excess(const level_demand levels[], double kept, double in_postorder)
+{
+    double worst = in_postorder, threads = omp_get_max_threads(), others = 1 - 1 / threads;
     for (int k = 0; k < TOP_LEVELS; k++) {
-        worst = SP_MAX(worst, kept + levels[k].passing + levels[k].handed + levels[k + 1].handed);
+        worst = SP_MAX(worst, kept + SP_MIN(levels[k].all, threads * levels[k].largest));
         kept -= levels[k].kept;
     }
     return 0.75 * others * others * (worst - in_postorder);
@@ -110,15 +116,18 @@ static sp_status predict_pool(const sp_system *system, const sp_fan_in *fan_in, 
     qr_record *qr = sp_calloc(reflects ? tree->nfronts : 0, sizeof *qr);
     sp_idx *stair = sp_alloc(reflects ? tree->n : 0, sizeof *stair);
     sp_status status = arriving && qr && stair ? SP_OK : SP_NOMEM;
-    demand total = {0}, levels[TOP_LEVELS + 2] = {0};
+    demand total = {0};
+    level_demand levels[TOP_LEVELS + 1] = {0};
     double peak = 0;
     double held = 0;
     for (sp_idx f = 0; !status && f < tree->nfronts; f++) {
         demand need = reflects ? qr_demand(system, qr, f, stair) : square_demand(system, f);
         if (sp_is_donor(fan_in, f)) /* what is left of its update is small, and soon gone */
             need.handed = need.passing = 0;
-        add_demand(&total, need);
-        add_demand(&levels[level_of(tree, f)], need);
+        total.reflection_flops += need.reflection_flops;
+        total.kept += need.kept;
+        total.vector_rows += need.vector_rows;
+        add_front(&levels[level_of(tree, f)], need, arriving[f]);
         held += need.kept + need.handed;
         peak = SP_MAX(peak, held + need.passing);
         held -= arriving[f];

@@ -9,11 +9,11 @@
 
 /* Factors of all rows are the most robust, and make the best use of many cores and of the GPU. So setting
  * rows aside must win by this factor, and save this many seconds besides. */
-static const double BIAS = 2, LEAST_GAIN = 0.05;
+static const double BIAS = 2, LEAST_GAIN = 0.015;
 
 /* Running out of memory is worse than waiting, so a GiB counts as half a minute. With the reflections and
- * the fronts, QR takes about 60 bytes for each entry of R on grids. */
-static const double SECONDS_PER_BYTE = 30 * 0x1p-30, BYTES_PER_ENTRY = 60;
+ * the fronts, QR takes about 20 bytes for each entry of R that dense rows fill in. */
+static const double SECONDS_PER_BYTE = 30 * 0x1p-30, BYTES_PER_ENTRY = 20;
 
 /* Rates in a second, measured on grids. Ordering goes through M's entries and the products in M^H M. A solve
  * in a block goes through R and its columns. The Schur complement takes plain multiplications. */

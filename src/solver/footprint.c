@@ -21,7 +21,7 @@ static double lasting_bytes(const sp_solver *solver, bool augments, sp_idx width
 
     /* The block in E's order, in sp_plan_apply or sp_plan_invert_augmented. */
     double permuted = (double)(augments ? plan->system.tree.n : plan->count[SP_ROWS]) * width;
-    return sp_plan_dense_rows_bytes(plan) + permuted * size + (augments ? sp_augment_bytes(plan->a) : 0);
+    return permuted * size + (augments ? sp_augment_bytes(plan->a) : 0);
 }
 
 sp_idx sp_solve_width(const sp_solver *solver)
@@ -43,8 +43,11 @@ double sp_solve_footprint(const sp_solver *solver)
     double refinement = sp_refine_bytes(order, a->field, width, plan->system.single);
     if (augments || solver->stands_in_for_qr)
         refinement += sp_translation_bytes(order, a->field, columns);
-    /* The estimate follows refinement, in sp_solver_adjoint's A^H. */
+    /* The estimate follows refinement, in sp_solver_adjoint's A^H, which seldom fits the holes that are left.
+     */
     double cond = solver->options.estimate_cond && !plan->adjoint.start ? sp_transpose_bytes(a) : 0;
-    return (solver->is_solving ? 0 : sp_blocks_bytes(solver, shape)) +
-           lasting_bytes(solver, augments, width) + fmax(refinement, cond);
+    sp_dense_rows_bytes dense = sp_plan_dense_rows_bytes(plan, width);
+    double solving = (solver->is_solving ? 0 : sp_blocks_bytes(solver, shape)) +
+                     lasting_bytes(solver, augments, width) + refinement + cond + dense.solving;
+    return dense.lasting + fmax(dense.factoring, solving);
 }

@@ -115,7 +115,10 @@ double sp_plan_completion_bytes(const sp_plan *plan);
 
 /* What QR's dense rows take beside the factors, on the host. Columns that they restore are counted only as
  * far as the other rows are too few. */
-double sp_plan_dense_rows_bytes(const sp_plan *plan);
+typedef struct {
+    double lasting, factoring, solving;
+} sp_dense_rows_bytes;
+sp_dense_rows_bytes sp_plan_dense_rows_bytes(const sp_plan *plan, sp_idx columns);
 
 /* Makes the GPU the place where a complete plan is factored; or the host again, which frees the device. */
 sp_status sp_plan_upload(sp_plan *plan, sp_gpu *gpu, sp_error *error);

@@ -47,15 +47,21 @@ sp_status sp_plan_qr(sp_plan *plan, sp_error *error)
     return status;
 }
 
-double sp_plan_dense_rows_bytes(const sp_plan *plan)
+sp_dense_rows_bytes sp_plan_dense_rows_bytes(const sp_plan *plan, sp_idx columns)
 {
     if (plan->dense.count == 0)
-        return 0;
+        return (sp_dense_rows_bytes){0};
     const sp_matrix *m = sp_plan_tall_form(plan, false);
-    double order = (double)plan->dense.count + sp_missing_rows(m, plan->dense.count);
-    double work = (double)sp_dense_rows_work(m, 0) + order + m->rows; /* with the sketch's residuals */
-    return (order * order / 2 + work * SP_MIN(order + 1, SP_DENSE_BLOCK)) * (double)sp_field_size(m->field) +
-           (double)m->rows * sizeof *plan->dense.sparse_scale;
+    sp_idx missing = sp_missing_rows(m, plan->dense.count);
+    double order = (double)plan->dense.count + missing, size = (double)sp_field_size(m->field);
+    double vector = ((double)sp_dense_rows_work(m, 0) + order) * size;
+    /* Building the Schur complement leaves the rows' part untouched, and a sketch has residuals besides. */
+    double building = (vector - m->rows * size) * SP_MIN(plan->dense.count, SP_DENSE_BLOCK);
+    double sketching = (vector + m->rows * size) * SP_MIN(missing, SP_DENSE_BLOCK);
+    return (sp_dense_rows_bytes){.lasting = order * order / 2 * size +
+                                            (double)m->rows * sizeof *plan->dense.sparse_scale,
+                                 .factoring = SP_MAX(building, sketching),
+                                 .solving = vector * SP_MIN(columns, SP_DENSE_BLOCK)};
 }
 
 /* E's columns get 2-norms near 1, so that one tolerance tells which of them are dependent. */
