@@ -44,16 +44,16 @@ static void bar_weak_columns(sp_dense v, bool *barred)
 }
 
 /* Appends a block of dense rows, as far as their pivots are strong. */
-static void append_rows(sp_blocks *work)
+static void append_rows(sp_elimination *work)
 {
     sp_schur *schur = &work->plan->dense.schur;
     clear_block(work, work->step, work->m->cols);
     clear_block(work, work->t, schur->order + work->width);
     for (sp_idx c = 0; c < work->width; c++) {
         block_row(work, work->t, schur->order + c)[c] = 1;
-        TYPED(sp_blocks_add_row)(work, schur->order + c, 1, c);
+        TYPED(sp_elimination_add_row)(work, schur->order + c, 1, c);
     }
-    TYPED(sp_blocks_couple)(work, schur->order + work->width);
+    TYPED(sp_elimination_couple)(work, schur->order + work->width);
     if (!work->status)
         work->status =
             TYPED(sp_schur_append)(schur, work->t, work->width, WEAK_PIVOT, (double[SP_DENSE_BLOCK]){0});
@@ -61,7 +61,7 @@ static void append_rows(sp_blocks *work)
 
 /* Appends the row at which a block has stopped. For the direction u of its pivot, C u is accurate where C's
  * entries are not, since the rows cancel in D^H u before G magnifies them. */
-static void append_weak_row(sp_blocks *work, scalar *u)
+static void append_weak_row(sp_elimination *work, scalar *u)
 {
     sp_schur *schur = &work->plan->dense.schur;
     sp_idx end = schur->order + 1;
@@ -70,16 +70,16 @@ static void append_weak_row(sp_blocks *work, scalar *u)
         TYPED(sp_schur_direction)(schur, u);
         clear_block(work, work->step, work->m->cols);
         for (sp_idx k = 0; k < end; k++)
-            TYPED(sp_blocks_add_row)(work, k, u[k], 0);
+            TYPED(sp_elimination_add_row)(work, k, u[k], 0);
         copy_vector(u, work->t, end);
-        TYPED(sp_blocks_couple)(work, end);
+        TYPED(sp_elimination_couple)(work, end);
         TYPED(sp_schur_mend)(schur, u, work->t, MENDED_PIVOT);
     }
     if (!work->status && schur->order < end)
         work->status = SP_SINGULAR;
 }
 
-static sp_status mask_dense_rows(const sp_blocks *work)
+static sp_status mask_dense_rows(const sp_elimination *work)
 {
     sp_dense_rows *dense = &work->plan->dense;
     if (!(dense->sparse_scale = sp_alloc(work->m->rows, sizeof *dense->sparse_scale)))
@@ -98,7 +98,8 @@ sp_status TYPED(sp_dense_rows_factor)(sp_plan *plan, bool *barred, sp_error *err
     sp_idx stopped_before = schur->factor && schur->order < dense->count ? schur->order : -1;
     sp_dense_rows_forget(dense);
     schur->positive = dense->count;
-    sp_blocks work = TYPED(sp_blocks_create)(plan, SP_MIN(dense->count, SP_DENSE_BLOCK), dense->count, error);
+    sp_elimination work =
+        TYPED(sp_elimination_create)(plan, SP_MIN(dense->count, SP_DENSE_BLOCK), dense->count, error);
     scalar *u = sp_alloc(dense->count, sizeof *u);
     if (!work.status)
         work.status = u ? mask_dense_rows(&work) : SP_NOMEM;
@@ -119,11 +120,11 @@ sp_status TYPED(sp_dense_rows_factor)(sp_plan *plan, bool *barred, sp_error *err
         }
     }
     sp_free(u);
-    return TYPED(sp_blocks_free)(&work);
+    return TYPED(sp_elimination_free)(&work);
 }
 
 /* The largest entry of a block in the rows of columns that are in use. */
-static double largest_in_use(const sp_blocks *work, scalar *block, const bool *unused)
+static double largest_in_use(const sp_elimination *work, scalar *block, const bool *unused)
 {
     const sp_tree *tree = &work->plan->system.tree;
     double most = 0;
@@ -135,7 +136,7 @@ static double largest_in_use(const sp_blocks *work, scalar *block, const bool *u
 
 /* Leaves -M^H r in step, for the residuals r of random right-hand sides, refined until that is mere noise in
  * the columns in use. `residual` has the size of r. */
-static void sketch(sp_blocks *work, const bool *unused, double noise, scalar *residual)
+static void sketch(sp_elimination *work, const bool *unused, double noise, scalar *residual)
 {
     int64_t count = (int64_t)work->m->rows * work->width;
     uint64_t seed = sp_hash((uint64_t)work->plan->dense.schur.order);
@@ -145,11 +146,11 @@ static void sketch(sp_blocks *work, const bool *unused, double noise, scalar *re
     }
     clear_block(work, work->g, work->m->cols);
     for (int pass = 1;; pass++) {
-        TYPED(sp_blocks_solve)(work);
+        TYPED(sp_elimination_solve)(work);
         for (int64_t k = 0; k < count; k++)
             residual[k] = work->r[k] += residual[k];
         clear_block(work, work->g, work->m->cols);
-        TYPED(sp_blocks_slope)(work);
+        TYPED(sp_elimination_slope)(work);
         if (pass == MOST_PASSES || largest_in_use(work, work->step, unused) <= noise)
             return;
         copy_vector(work->step, work->g, (int64_t)work->m->cols * work->width);
@@ -158,7 +159,7 @@ static void sketch(sp_blocks *work, const bool *unused, double noise, scalar *re
 }
 
 /* Lists unused positions of which more than the tolerance remains in the sketch, the largest first. */
-static sp_idx pick_columns(const sp_blocks *work, const bool *unused, double tolerance, sp_idx *picked)
+static sp_idx pick_columns(const sp_elimination *work, const bool *unused, double tolerance, sp_idx *picked)
 {
     const sp_tree *tree = &work->plan->system.tree;
     sp_dense v = columns_of(&work->block, 0, work->width);
@@ -170,14 +171,14 @@ static sp_idx pick_columns(const sp_blocks *work, const bool *unused, double tol
 
 /* Restores the columns at these positions, up to the first that gives M a singular value below `noise`.
  * Returns how many. */
-static sp_idx restore(sp_blocks *work, const sp_idx *picked, sp_idx count, double noise, bool *unused)
+static sp_idx restore(sp_elimination *work, const sp_idx *picked, sp_idx count, double noise, bool *unused)
 {
     sp_dense_rows *dense = &work->plan->dense;
     sp_idx before = sp_dense_rows_restored(dense);
     work->width = count;
     for (sp_idx c = 0; c < count; c++)
         dense->restored[before + c] = work->plan->system.tree.order[picked[c]];
-    TYPED(sp_blocks_for_columns)(work);
+    TYPED(sp_elimination_for_columns)(work);
     double floor[SP_DENSE_BLOCK] = {0};
     for (sp_idx j = 0; j < work->m->cols; j++)
         for (sp_idx c = 0; c < count; c++)
@@ -191,22 +192,22 @@ static sp_idx restore(sp_blocks *work, const sp_idx *picked, sp_idx count, doubl
 }
 
 /* Sets *count to the number of positions that are marked, and makes room to restore them all. */
-static sp_blocks begin_restoring(sp_plan *plan, const bool *marked, sp_idx *count, sp_error *error)
+static sp_elimination begin_restoring(sp_plan *plan, const bool *marked, sp_idx *count, sp_error *error)
 {
     sp_dense_rows *dense = &plan->dense;
     *count = 0;
     for (sp_idx p = 0; p < plan->system.tree.n; p++)
         *count += marked[p];
     if (!(dense->restored = sp_alloc(*count, sizeof *dense->restored)))
-        return (sp_blocks){.status = SP_NOMEM};
+        return (sp_elimination){.status = SP_NOMEM};
     sp_idx width = *count == 0 ? 0 : SP_MIN(SP_MAX(*count, NARROWEST_SKETCH), SP_DENSE_BLOCK);
-    return TYPED(sp_blocks_create)(plan, width, dense->count + *count, error);
+    return TYPED(sp_elimination_create)(plan, width, dense->count + *count, error);
 }
 
 sp_status TYPED(sp_dense_rows_find_columns)(sp_plan *plan, double noise, bool *dependent, sp_error *error)
 {
     sp_idx left = 0;
-    sp_blocks work = begin_restoring(plan, dependent, &left, error);
+    sp_elimination work = begin_restoring(plan, dependent, &left, error);
     sp_idx width = work.width;
     scalar *residual = work.status ? NULL : sp_alloc((int64_t)work.m->rows * width, sizeof *residual);
     if (!residual)
@@ -219,13 +220,13 @@ sp_status TYPED(sp_dense_rows_find_columns)(sp_plan *plan, double noise, bool *d
         added = count > 0 ? restore(&work, picked, count, noise, dependent) : 0;
     }
     sp_free(residual);
-    return TYPED(sp_blocks_free)(&work);
+    return TYPED(sp_elimination_free)(&work);
 }
 
 sp_status TYPED(sp_dense_rows_restore)(sp_plan *plan, bool *wanted, sp_error *error)
 {
     sp_idx left = 0;
-    sp_blocks work = begin_restoring(plan, wanted, &left, error);
+    sp_elimination work = begin_restoring(plan, wanted, &left, error);
     for (sp_idx p = 0; !work.status && left > 0;) {
         sp_idx picked[SP_DENSE_BLOCK];
         sp_idx count = 0;
@@ -236,5 +237,5 @@ sp_status TYPED(sp_dense_rows_restore)(sp_plan *plan, bool *wanted, sp_error *er
             work.status = SP_SINGULAR;
         left -= count;
     }
-    return TYPED(sp_blocks_free)(&work);
+    return TYPED(sp_elimination_free)(&work);
 }

@@ -46,7 +46,7 @@ SP_VECTORIZED static void subtract_row(const scaled_matrix *m, sp_idx i, const s
 }
 
 /* Row k of `out` loses row rows[k] of M X, or row k if `rows` is NULL. */
-static void subtract_product(const sp_blocks *work, scaled_matrix m, const sp_idx *rows, sp_idx count,
+static void subtract_product(const sp_elimination *work, scaled_matrix m, const sp_idx *rows, sp_idx count,
                              const scalar *x, scalar *out)
 {
 #pragma omp parallel for schedule(dynamic, rows ? 1 : 512) if (sp_matrix_nnz(m.a) > SP_PARALLEL_MIN)
@@ -55,31 +55,31 @@ static void subtract_product(const sp_blocks *work, scaled_matrix m, const sp_id
             subtract_row(&m, rows ? rows[k] : k, x, block_row(work, out, k), work->width);
 }
 
-static void copy_row(const sp_blocks *work, const scalar *from, scalar *to)
+static void copy_row(const sp_elimination *work, const scalar *from, scalar *to)
 {
     memcpy(to, from, (size_t)work->width * sizeof *to);
 }
 
 /* M^H, without its dense columns unless r has entries there. */
-static scaled_matrix adjoint_of(const sp_blocks *work, bool with_dense)
+static scaled_matrix adjoint_of(const sp_elimination *work, bool with_dense)
 {
     return (scaled_matrix){work->adjoint, work->col_scale,
                            with_dense ? work->row_scale : work->plan->dense.sparse_scale};
 }
 
-static void find_slope(const sp_blocks *work, bool with_dense)
+static void find_slope(const sp_elimination *work, bool with_dense)
 {
     copy_vector(work->g, work->step, (int64_t)work->m->cols * work->width);
     subtract_product(work, adjoint_of(work, with_dense), NULL, work->m->cols, work->r, work->step);
 }
 
-void TYPED(sp_blocks_slope)(const sp_blocks *work)
+void TYPED(sp_elimination_slope)(const sp_elimination *work)
 {
     find_slope(work, true);
 }
 
 /* step = -G step. */
-static void divide_step(sp_blocks *work)
+static void divide_step(sp_elimination *work)
 {
     const sp_tree *tree = &work->plan->system.tree;
     sp_dense block = columns_of(&work->block, 0, work->width);
@@ -96,7 +96,7 @@ static void divide_step(sp_blocks *work)
 }
 
 /* y += step and r -= S step, which keeps the equations of the sparse rows. */
-static void take_step(const sp_blocks *work)
+static void take_step(const sp_elimination *work)
 {
     int64_t count = (int64_t)work->m->cols * work->width;
 #pragma omp parallel for if (count > SP_PARALLEL_MIN)
@@ -107,7 +107,7 @@ static void take_step(const sp_blocks *work)
 }
 
 /* Meets the equations of the kept columns, by the semi-normal equations. */
-static void solve_sparse_part(sp_blocks *work, bool with_dense)
+static void solve_sparse_part(sp_elimination *work, bool with_dense)
 {
     find_slope(work, with_dense);
     divide_step(work);
@@ -115,7 +115,7 @@ static void solve_sparse_part(sp_blocks *work, bool with_dense)
 }
 
 /* Subtracts D X from the first `count` rows of t. */
-static void subtract_dense_rows(const sp_blocks *work, sp_idx count, const scalar *x)
+static void subtract_dense_rows(const sp_elimination *work, sp_idx count, const scalar *x)
 {
     scaled_matrix m = {work->m, work->row_scale, work->col_scale};
     subtract_product(work, m, work->dense, count, x, work->t);
@@ -123,7 +123,7 @@ static void subtract_dense_rows(const sp_blocks *work, sp_idx count, const scala
 
 /* Eliminates the sparse part, from an r that is zero in the dense rows and whose f for those is in t. That
  * leaves in t the residuals of the Schur complement's equations, with so many restored columns. */
-static void eliminate(sp_blocks *work, sp_idx columns)
+static void eliminate(sp_elimination *work, sp_idx columns)
 {
     const sp_dense_rows *dense = &work->plan->dense;
     solve_sparse_part(work, false);
@@ -137,7 +137,7 @@ static void eliminate(sp_blocks *work, sp_idx columns)
     subtract_product(work, adjoint_of(work, false), dense->restored, columns, work->r, lower);
 }
 
-void TYPED(sp_blocks_solve)(sp_blocks *work)
+void TYPED(sp_elimination_solve)(sp_elimination *work)
 {
     const sp_dense_rows *dense = &work->plan->dense;
     sp_idx restored = sp_dense_rows_restored(dense);
@@ -158,7 +158,7 @@ void TYPED(sp_blocks_solve)(sp_blocks *work)
     solve_sparse_part(work, true);
 }
 
-void TYPED(sp_blocks_add_row)(const sp_blocks *work, sp_idx k, scalar weight, sp_idx c)
+void TYPED(sp_elimination_add_row)(const sp_elimination *work, sp_idx k, scalar weight, sp_idx c)
 {
     const sp_matrix *m = work->m;
     sp_idx i = work->dense[k];
@@ -168,13 +168,13 @@ void TYPED(sp_blocks_add_row)(const sp_blocks *work, sp_idx k, scalar weight, sp
     }
 }
 
-void TYPED(sp_blocks_couple)(sp_blocks *work, sp_idx count)
+void TYPED(sp_elimination_couple)(sp_elimination *work, sp_idx count)
 {
     divide_step(work);
     subtract_dense_rows(work, count, work->step);
 }
 
-void TYPED(sp_blocks_for_columns)(sp_blocks *work)
+void TYPED(sp_elimination_for_columns)(sp_elimination *work)
 {
     const sp_dense_rows *dense = &work->plan->dense;
     sp_idx first = sp_dense_rows_restored(dense);
@@ -189,21 +189,21 @@ void TYPED(sp_blocks_for_columns)(sp_blocks *work)
     eliminate(work, first + work->width);
 }
 
-sp_blocks TYPED(sp_blocks_create)(sp_plan *plan, sp_idx width, sp_idx order, sp_error *error)
+sp_elimination TYPED(sp_elimination_create)(sp_plan *plan, sp_idx width, sp_idx order, sp_error *error)
 {
     const sp_matrix *m = sp_plan_tall_form(plan, false);
     int side = sp_plan_position_side(plan);
-    sp_blocks work = {plan,
-                      m,
-                      sp_plan_tall_form(plan, true),
-                      .row_scale = plan->scale[1 - side],
-                      .col_scale = plan->scale[side],
-                      .dense = plan->at[1 - side] + plan->system.entries->nlines,
-                      .width = width,
-                      .r = sp_alloc(sp_dense_rows_work(m, order) * width, sizeof(scalar)),
-                      .error = error};
+    sp_elimination work = {plan,
+                           m,
+                           sp_plan_tall_form(plan, true),
+                           .row_scale = plan->scale[1 - side],
+                           .col_scale = plan->scale[side],
+                           .dense = plan->at[1 - side] + plan->system.entries->nlines,
+                           .width = width,
+                           .r = sp_alloc(sp_dense_rows_work(m, order) * width, sizeof(scalar)),
+                           .error = error};
     if (!work.r)
-        return (sp_blocks){.status = SP_NOMEM};
+        return (sp_elimination){.status = SP_NOMEM};
     work.y = block_row(&work, work.r, m->rows);
     work.g = block_row(&work, work.y, m->cols);
     work.step = block_row(&work, work.g, m->cols);
@@ -212,14 +212,14 @@ sp_blocks TYPED(sp_blocks_create)(sp_plan *plan, sp_idx width, sp_idx order, sp_
     return work;
 }
 
-sp_status TYPED(sp_blocks_free)(sp_blocks *work)
+sp_status TYPED(sp_elimination_free)(sp_elimination *work)
 {
     sp_free(work->r);
     return work->status;
 }
 
 /* Entry k of each column of X goes to row at[k] of a block, or row k if `at` is NULL; or comes from there. */
-static void exchange(const sp_blocks *work, scalar *block, const sp_idx *at, sp_idx count, scalar *x,
+static void exchange(const sp_elimination *work, scalar *block, const sp_idx *at, sp_idx count, scalar *x,
                      int64_t ldx, bool into_block)
 {
 #pragma omp parallel for if (count > SP_PARALLEL_MIN)
@@ -233,24 +233,25 @@ static void exchange(const sp_blocks *work, scalar *block, const sp_idx *at, sp_
     }
 }
 
-static sp_blocks blocks_for(sp_plan *plan, const sp_dense *x, sp_error *error)
+static sp_elimination elimination_for(sp_plan *plan, const sp_dense *x, sp_error *error)
 {
-    return TYPED(sp_blocks_create)(plan, SP_MIN(x->cols, SP_DENSE_BLOCK), plan->dense.schur.order, error);
+    return TYPED(sp_elimination_create)(plan, SP_MIN(x->cols, SP_DENSE_BLOCK), plan->dense.schur.order,
+                                        error);
 }
 
 sp_status TYPED(sp_dense_rows_solve)(sp_plan *plan, const sp_dense *z, sp_error *error)
 {
-    sp_blocks work = blocks_for(plan, z, error);
+    sp_elimination work = elimination_for(plan, z, error);
     for (sp_idx first = 0; !work.status && first < z->cols; first += work.width) {
         work.width = SP_MIN(work.width, z->cols - first);
         scalar *upper = column_at(z, first), *lower = upper + work.m->rows;
         exchange(&work, work.r, NULL, work.m->rows, upper, z->rows, true);
         exchange(&work, work.g, NULL, work.m->cols, lower, z->rows, true);
-        TYPED(sp_blocks_solve)(&work);
+        TYPED(sp_elimination_solve)(&work);
         exchange(&work, work.r, NULL, work.m->rows, upper, z->rows, false);
         exchange(&work, work.y, NULL, work.m->cols, lower, z->rows, false);
     }
-    return TYPED(sp_blocks_free)(&work);
+    return TYPED(sp_elimination_free)(&work);
 }
 
 /* M^+ x is the y for f = x. For g = x, r is M^+H x and y is -(M^H M)^-1 x. */
@@ -259,7 +260,7 @@ sp_status TYPED(sp_dense_rows_invert)(sp_plan *plan, sp_inverse inverse, sp_dens
     int side = sp_plan_position_side(plan);
     int from = inverse == SP_INVERSE ? 1 - side : side;
     int to = inverse == SP_ADJOINT_INVERSE ? 1 - side : side;
-    sp_blocks work = blocks_for(plan, x, error);
+    sp_elimination work = elimination_for(plan, x, error);
     for (sp_idx first = 0; !work.status && first < x->cols; first += work.width) {
         work.width = SP_MIN(work.width, x->cols - first);
         clear_block(&work, work.r, work.m->rows);
@@ -268,9 +269,9 @@ sp_status TYPED(sp_dense_rows_invert)(sp_plan *plan, sp_inverse inverse, sp_dens
                  column_at(x, first), x->rows, true);
         for (int64_t k = 0; inverse == SP_GRAM_INVERSE && k < (int64_t)work.m->cols * work.width; k++)
             work.g[k] = -work.g[k];
-        TYPED(sp_blocks_solve)(&work);
+        TYPED(sp_elimination_solve)(&work);
         exchange(&work, to == side ? work.y : work.r, plan->at[to], plan->count[to], column_at(x, first),
                  x->rows, false);
     }
-    return TYPED(sp_blocks_free)(&work);
+    return TYPED(sp_elimination_free)(&work);
 }
