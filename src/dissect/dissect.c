@@ -85,6 +85,6 @@ static sp_status dissect(const sp_graph *graph, int64_t dense, bool with_dominat
 sp_status sp_dissect(const sp_graph *graph, int64_t dense, sp_idx *order, bool *declined)
 {
     bool is_faithful = true;
-    sp_status status = graph->n > 0 ? dissect(graph, dense, false, order, declined, &is_faithful) : SP_OK;
+    sp_status status = dissect(graph, dense, false, order, declined, &is_faithful);
     return is_faithful ? status : dissect(graph, dense, true, order, declined, &is_faithful);
 }

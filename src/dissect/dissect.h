@@ -1,8 +1,9 @@
-/* Multilevel nested dissection, on all threads. docs/ordering.md describes the method. */
+/* Multilevel nested dissection, on all threads. docs/ordering.md describes the method.
+ * A graph must have at least one vertex. */
 #pragma once
 #include "sparse/graph.h"
 
-/* The degree from which a vertex would mislead the search for separators. The graph must have a vertex. */
+/* The degree from which a vertex would mislead the search for separators. */
 int64_t sp_hub_degree(const sp_graph *graph);
 
 /* Writes order[p], the vertex to eliminate p-th: the same on every run and for any number of threads.

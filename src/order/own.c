@@ -57,8 +57,10 @@ static sp_status reconsider_hubs(const sp_graph *graph, sp_idx *order)
     double affordable = FLOPS_OF_EDGE * (double)graph->start[graph->n];
     int64_t dense = sp_hub_degree(graph);
     double block = block_flops(graph, dense), flops = 0, other_flops = 0;
-    sp_status status = block > affordable ? sp_count_flops(graph, order, &flops) : SP_OK;
-    if (status || block <= affordable || 4 * block < flops)
+    if (block <= affordable)
+        return SP_OK;
+    sp_status status = sp_count_flops(graph, order, &flops);
+    if (status || 4 * block < flops)
         return status;
     while (block_flops(graph, dense) > affordable)
         dense *= 2;
@@ -74,9 +76,10 @@ static sp_status reconsider_hubs(const sp_graph *graph, sp_idx *order)
 
 static sp_status order_core(const sp_graph *graph, sp_ordering *ordering, sp_idx *order, sp_error *error)
 {
-    *ordering = graph->n == 0 ? SP_ORDER_ND : *ordering;
-    if (graph->n == 0)
+    if (graph->n == 0) { /* peeling has left nothing */
+        *ordering = SP_ORDER_ND;
         return SP_OK;
+    }
     bool may_decline = *ordering == SP_ORDER_AUTO && has_heavy_tail(graph);
     bool declined = false;
     sp_status status = sp_dissect(graph, sp_hub_degree(graph), order, may_decline ? &declined : NULL);

@@ -135,8 +135,7 @@ void sp_scale_rows(const sp_matrix *a, const sp_scaling *scaling)
             continue;
         double squares = 0;
         for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-            squares += sp_scale_factor(
-                2 * (sp_log_magnitude(a, k) + scaling->row[i] + scaling->col[a->index[k]] - most));
+            squares += sp_scale_factor(2 * (sp_scaled_size(a, scaling, i, k) - most));
         scaling->row[i] -= most + ilogb(squares) * SP_LOG_ONE_BIT / 2;
     }
 }

@@ -23,12 +23,14 @@ typedef struct {
 static void admit(pushing *state, int64_t limit)
 {
     const sp_assignment *work = state->work;
-#pragma omp parallel for schedule(dynamic, 2048) if (work->a->rows > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < work->a->rows; i++)
-        state->limit[i] = limit == SP_FAR ? SP_FAR : sp_least_cost(work, i) + limit;
     for (sp_idx i = 0; i < work->a->rows; i++)
         if (work->col_of_row[i] < 0)
             state->active[state->nactive++] = i;
+    if (state->nactive == 0)
+        return;
+#pragma omp parallel for schedule(dynamic, 2048) if (work->a->rows > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < work->a->rows; i++)
+        state->limit[i] = limit == SP_FAR ? SP_FAR : sp_least_cost(work, i) + limit;
 }
 
 /* Makes all labels exact, by a breadth-first search from the free columns. */

@@ -252,8 +252,7 @@ sp_status sp_count_flops(const sp_graph *graph, const sp_idx *order, double *flo
     sp_status status = sp_etree_build(graph, order, &steps, &etree);
     *flops = 0;
     for (sp_idx j = 0; !status && j < graph->n; j++)
-        for (sp_idx k = 1; k <= etree.width[j]; k++)
-            *flops += (double)(etree.below[j] + k) * (etree.below[j] + k);
+        *flops += sp_trapezoid_flops(etree.width[j], etree.below[j]);
     sp_steps_free(&steps);
     sp_etree_free(&etree);
     return status;

@@ -23,6 +23,12 @@ typedef struct {
  * the extent that the order keeps subtrees together. Both results must be freed, also after SP_NOMEM. */
 sp_status sp_etree_build(const sp_graph *graph, const sp_idx *order, sp_steps *steps, sp_etree *etree);
 
+/* The sum of the squared column counts of a trapezoid, which run from border + 1 to border + pivots. */
+static inline double sp_trapezoid_flops(double pivots, double border)
+{
+    return pivots * border * (border + pivots + 1) + pivots * (pivots + 1) * (2 * pivots + 1) / 6;
+}
+
 /* The sum of L's squared column counts under that order. Fails only with SP_NOMEM. */
 sp_status sp_count_flops(const sp_graph *graph, const sp_idx *order, double *flops);
 

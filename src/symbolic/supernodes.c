@@ -39,7 +39,7 @@ static sp_idx count_range(const search *work, int range)
     return count;
 }
 
-/* Lists the supernodes that end in the range. Their column counts run from border + 1 to border + pivots. */
+/* Lists the supernodes that end in the range. */
 static void list_range(search *work, int range)
 {
     const sp_etree *etree = work->etree;
@@ -53,9 +53,8 @@ static void list_range(search *work, int range)
         if (!ends_supernode(etree, j))
             continue;
         work->all->node[s++] = (sp_supernode){j + 1, width, etree->below[j], PENDING, .parent = -1};
-        double pivots = width, border = etree->below[j];
         factor_nnz += (int64_t)width * etree->below[j] + (int64_t)width * (width + 1LL) / 2;
-        flops += pivots * border * (border + pivots + 1) + pivots * (pivots + 1) * (2 * pivots + 1) / 6;
+        flops += sp_trapezoid_flops(width, etree->below[j]);
         width = 0;
     }
     work->factor_nnz[range] = factor_nnz;
