@@ -9,10 +9,10 @@ namespace
 void carve_memory(sp_gpu_system &system, const sp_gpu_embedding &embedding)
 {
     DeviceBlock &memory = system.memory;
-    memory.place(system.at[0], system.count);
-    system.at[1] = system.at[0];
+    memory.place(system.position[0], system.size());
+    system.position[1] = system.position[0];
     if (embedding.at[1] != embedding.at[0])
-        memory.place(system.at[1], system.count);
+        memory.place(system.position[1], system.size());
     memory.place(system.singletons, system.nsingletons);
     memory.place(system.room, (SP_DEVICE_VECTORS + SPARE_VECTORS) * system.vector_bytes());
     memory.place(system.product, system.size() * static_cast<int64_t>(sizeof(Complex)));
@@ -21,12 +21,27 @@ void carve_memory(sp_gpu_system &system, const sp_gpu_embedding &embedding)
     memory.place(system.largest, 1);
 }
 
+struct Locate {
+    const int *at;
+    int *position;
+
+    __device__ void operator()(int64_t p) const { position[at[p]] = static_cast<int>(p); }
+};
+
+Result upload_positions(const sp_gpu_system &system, const sp_idx *at, int *position)
+{
+    int *spare = system.spare<int>(0);
+    GPU_TRY(upload(*system.gpu, spare, at, system.count));
+    GPU_TRY(queue_fill(*system.gpu, position, 0xff, system.size() * sizeof *position));
+    return queue_each(*system.gpu, system.count, Locate{spare, position});
+}
+
 Result upload_all(const sp_gpu_system &system, const sp_gpu_embedding &embedding)
 {
     sp_gpu &gpu = *system.gpu;
-    GPU_TRY(upload(gpu, system.at[0], embedding.at[0], system.count));
+    GPU_TRY(upload_positions(system, embedding.at[0], system.position[0]));
     if (embedding.at[1] != embedding.at[0])
-        GPU_TRY(upload(gpu, system.at[1], embedding.at[1], system.count));
+        GPU_TRY(upload_positions(system, embedding.at[1], system.position[1]));
     GPU_TRY(upload(gpu, system.singletons, embedding.singletons, system.nsingletons));
     return finish(gpu);
 }
@@ -44,33 +59,46 @@ struct Remainder {
     __device__ T operator()(int64_t i) const { return known ? b[i] - known[i] : b[i]; }
 };
 
+/* How threads share out some columns of vectors by A's numbering, and where each entry lies in a solve's
+ * block. Neighbours have `abreast` columns of one row, so that both layouts are used in whole sectors. */
+struct Crossing {
+    Block block;
+    const int *position;
+    const double *scale;
+    int size, abreast;
+    Span columns; /* of the block */
+
+    int64_t threads() const { return int64_t{size} * pieces(columns.size(), abreast) * abreast; }
+
+    /* Calls move(the entry's offset in the vectors, its scale, its place in the block). */
+    template <class T, class Move>
+    __device__ void visit(int64_t k, Move move) const
+    {
+        int64_t i = k / abreast % size, c = k / abreast / size * abreast + k % abreast;
+        if (c < columns.size() && position[i] >= 0)
+            move(c * size + i, scale[i], block.at<T>(position[i], columns.begin + static_cast<int>(c)));
+    }
+};
+
 template <class T>
 struct Gather {
+    Crossing crossing; /* of one column if something is known */
     Remainder<T> remainder;
-    const int *at;
-    const double *scale;
-    Block to;
-    int size, count; /* as for Scatter; there is one column if something is known */
 
     __device__ void operator()(int64_t k) const
     {
-        int64_t c = k / count, p = k % count;
-        reinterpret_cast<T *>(to.data)[c * to.rows + p] = scale[at[p]] * remainder(c * size + at[p]);
+        crossing.visit<T>(k, [&](int64_t at, double scale, T &to) { to = scale * remainder(at); });
     }
 };
 
 template <class T>
 struct Scatter {
-    Block from;
-    const int *at;
-    const double *scale;
+    Crossing crossing;
     T *x;
-    int size, count; /* of x's rows, and of those in the core */
 
     __device__ void operator()(int64_t k) const
     {
-        int64_t c = k / count, p = k % count;
-        x[c * size + at[p]] = scale[at[p]] * reinterpret_cast<const T *>(from.data)[c * from.rows + p];
+        crossing.visit<T>(k, [&](int64_t at, double scale, T &from) { x[at] = scale * from; });
     }
 };
 
@@ -129,25 +157,30 @@ class Inversion
         return DONE;
     }
 
+    Crossing crossing_of(bool solutions, Span some) const
+    {
+        int side = (inverse == SP_INVERSE) == solutions ? SP_COLS : SP_ROWS;
+        return {solve_block(*system.factors, pass, inverse, solutions),
+                system.position[side],
+                system.scale[side],
+                system.size(),
+                some.size() > SOLVE_COLUMNS ? 8 : 1,
+                some};
+    }
+
     Result queue_core() const
     {
-        int given = inverse == SP_INVERSE ? SP_ROWS : SP_COLS, sought = 1 - given;
-        Block in = solve_block(*system.factors, pass, inverse, false);
-        int64_t together = system.core_stage == 0 ? columns : 1;
-        for (int64_t c = 0; c < columns; c += together) {
-            Block rest = {in.data + c * in.rows * sizeof(T), in.rows};
-            Gather<T> gather = {{}, system.at[given], system.scale[given], rest, system.size(), system.count};
+        if (pass.padded() > columns)
+            GPU_TRY(queue_fill(gpu, pass.room, 0, sizeof(T) * system.count * pass.padded()));
+        int together = system.core_stage == 0 ? columns : 1;
+        for (int c = 0; c < columns; c += together) {
+            Gather<T> gather = {crossing_of(false, {c, c + together}), {}};
             GPU_TRY(queue_remainder(system.core_stage, c, gather.remainder));
-            GPU_TRY(queue_each(gpu, together * system.count, gather));
+            GPU_TRY(queue_each(gpu, gather.crossing.threads(), gather));
         }
         GPU_TRY(queue_solve(*system.factors, inverse, pass));
-        Scatter<T> scatter = {solve_block(*system.factors, pass, inverse, true),
-                              system.at[sought],
-                              system.scale[sought],
-                              x,
-                              system.size(),
-                              system.count};
-        return queue_each(gpu, int64_t{columns} * system.count, scatter);
+        Scatter<T> scatter = {crossing_of(true, {0, columns}), x};
+        return queue_each(gpu, scatter.crossing.threads(), scatter);
     }
 
     const sp_gpu_system &system;
@@ -164,7 +197,7 @@ Result invert(const sp_gpu_system &system, sp_inverse inverse, const void *b, vo
 {
     for (int first = 0, count = 0; first < columns; first += count) {
         int64_t skipped = int64_t{first} * system.size();
-        Pass pass = plan_pass(*system.factors, columns - first, true);
+        Pass pass = plan_pass(*system.factors, columns - first);
         count = pass.columns;
         GPU_TRY(Inversion<T>(system, inverse, static_cast<const T *>(b) + skipped,
                              static_cast<T *>(x) + skipped, pass)
@@ -219,6 +252,7 @@ Result queue_inverse(const sp_gpu_system &system, sp_inverse inverse, const void
 
 Result load_system()
 {
+    GPU_TRY(load_kernels(act_on_each<Locate>));
     GPU_TRY(load<double>());
     return load<Complex>();
 }

@@ -14,7 +14,7 @@ struct sp_gpu_system : sp_refiner {
     const double *scale[2];
 
     /* All in `memory`, and as in sp_gpu_embedding. Arrays of scalars are untyped. */
-    int *at[2];
+    int *position[2]; /* in E, of each line of A; or -1 */
     sp_gpu_singleton *singletons;
     char *room;    /* for the refiner's vectors, and then the spare ones */
     char *product; /* A times a vector: room for one scalar, or for one real in double-double, a row */

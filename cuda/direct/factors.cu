@@ -137,7 +137,7 @@ Result solve(sp_gpu_factors &factors, sp_inverse inverse, sp_dense &x)
     GPU_TRY(make_current(gpu));
     for (int first = 0, count = 0; first < x.cols; first += count) {
         auto host = [&](int c) { return static_cast<char *>(x.value) + scalar * x.rows * (first + c); };
-        Pass pass = plan_pass(factors, x.cols - first, false);
+        Pass pass = plan_narrow_pass(factors, x.cols - first);
         Block in = solve_block(factors, pass, inverse, false),
               out = solve_block(factors, pass, inverse, true);
         count = pass.columns;
@@ -172,29 +172,30 @@ sp_status plan_and_allocate(sp_gpu_factors &factors, const sp_system &system, sp
 
 } // namespace
 
-Pass plan_pass(sp_gpu_factors &factors, int columns, bool may_grow)
+Pass plan_narrow_pass(const sp_gpu_factors &factors, int columns)
 {
-    constexpr int MOST_COLUMNS = 64;
-    constexpr int64_t ALWAYS_SPARE = 256 << 20; /* bytes; more only up to the size of the factors */
-    const Plan &plan = factors.plan;
+    return {factors.side[0].arena + factors.plan.factor_size * sp_field_size(factors.field),
+            columns < SOLVE_COLUMNS ? std::min(columns, 2) : SOLVE_COLUMNS};
+}
+
+Pass plan_pass(sp_gpu_factors &factors, int columns)
+{
+    constexpr int MOST_PANELS = 2;
+    if (columns <= SOLVE_COLUMNS || factors.kind == SP_QR)
+        return plan_narrow_pass(factors, columns);
+    /* The room may be as large as the factors and a few copies of B, or what no card would miss. */
+    constexpr int64_t COPIES = 4, ALWAYS_SPARE = 256 << 20;
     auto scalar = static_cast<int64_t>(sp_field_size(factors.field));
-    char *after_factor = factors.side[0].arena + plan.factor_size * scalar;
-    if (columns < SOLVE_COLUMNS)
-        return {after_factor, std::min(columns, 2)};
-    if (factors.kind == SP_QR)
-        return {after_factor, SOLVE_COLUMNS};
-    int64_t each = std::max<int64_t>(solve_workspace(factors), 1) * scalar;
-    auto fitting = [&](int64_t bytes) {
-        int64_t most = std::clamp<int64_t>(bytes / each, SOLVE_COLUMNS, std::min(columns, MOST_COLUMNS));
-        return static_cast<int>(most / SOLVE_COLUMNS * SOLVE_COLUMNS);
-    };
-    int narrow = fitting((plan.arena_size - plan.factor_size) * scalar);
-    int wide = fitting(std::max(ALWAYS_SPARE, factors.memory.bytes()));
+    int64_t allowed = std::max({factors.memory.bytes() + COPIES * scalar * factors.tree->n * columns,
+                                ALWAYS_SPARE, factors.wide_room.bytes});
+    int64_t each = RHS_PANEL * std::max<int64_t>(solve_workspace(factors), 1) * scalar;
+    auto panels =
+        static_cast<int>(std::min<int64_t>({allowed / each, MOST_PANELS, pieces(columns, RHS_PANEL)}));
     sp_error unheeded = {};
-    if (may_grow && wide > narrow &&
-        sp_gpu_scratch_take(factors.gpu, &factors.wide_room, wide * each, &unheeded) == SP_OK)
-        return {static_cast<char *>(factors.wide_room.block), wide};
-    return {after_factor, narrow};
+    if (panels == 0 ||
+        sp_gpu_scratch_take(factors.gpu, &factors.wide_room, panels * each, &unheeded) != SP_OK)
+        return plan_narrow_pass(factors, columns);
+    return {static_cast<char *>(factors.wide_room.block), std::min(columns, panels * RHS_PANEL)};
 }
 
 Result queue_solve(const sp_gpu_factors &factors, sp_inverse inverse, Pass pass)

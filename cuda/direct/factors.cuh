@@ -57,7 +57,7 @@ struct sp_gpu_factors {
     sp::Tally *tally;
     sp::DeviceQr qr;
 
-    sp_gpu_scratch wide_room; /* for solves with more columns than the arena has room for */
+    sp_gpu_scratch wide_room; /* for wide passes */
     bool has_factored;
     sp::Graph elimination; /* from the second factorization on */
 
@@ -87,7 +87,7 @@ struct sp_gpu_factors {
 namespace sp
 {
 
-constexpr int SOLVE_COLUMNS = 4; /* the most right-hand sides that one block solves for */
+constexpr int SOLVE_COLUMNS = 4; /* the most right-hand sides of a narrow sweep */
 
 /* Scalars that a solve needs for each right-hand side. */
 inline int64_t solve_workspace(const sp_gpu_factors &factors)
@@ -95,33 +95,45 @@ inline int64_t solve_workspace(const sp_gpu_factors &factors)
     return int64_t{2} * factors.tree->n + factors.contribution_total();
 }
 
-/* Right-hand sides that share one pass over the factors: 1, 2, or a multiple of SOLVE_COLUMNS. Their room
- * holds the outer vectors, the middle ones, and the passed values. The forward sweep goes from the outer
- * vectors to the middle ones, and the backward sweep returns. Both are column-major, by position. */
+/* Right-hand sides that share one pass over the factors: 1, 2 or SOLVE_COLUMNS in a narrow pass, and more in
+ * a wide one. Their room holds the outer vectors, the middle ones, and the passed values. The forward sweep
+ * goes from the outer vectors to the middle ones, and the backward sweep returns. Both are by position. */
 struct Pass {
     char *room;
     int columns;
+
+    bool is_wide() const { return columns > SOLVE_COLUMNS; }
+    int panel() const { return is_wide() ? RHS_PANEL : 1; }
+    int padded() const { return pieces(columns, panel()) * panel(); }
 };
 
-/* For as many of these columns as suits, in the room after L; or if it `may_grow`, in more. */
-Pass plan_pass(sp_gpu_factors &factors, int columns, bool may_grow);
+/* For as many of these columns as suits. The first has its room after L. The second is wide if it can be. */
+Pass plan_narrow_pass(const sp_gpu_factors &factors, int columns);
+Pass plan_pass(sp_gpu_factors &factors, int columns);
 
 template <class T>
 T *middle_vectors(const sp_gpu_factors &factors, Pass pass)
 {
-    return reinterpret_cast<T *>(pass.room) + int64_t{pass.columns} * factors.tree->n;
+    return reinterpret_cast<T *>(pass.room) + int64_t{pass.padded()} * factors.tree->n;
 }
 
-/* Where a solve takes its right-hand sides from, or leaves its solutions. */
+/* Where a solve takes its right-hand sides from, or leaves its solutions: one panel after the other, each
+ * stored by rows. */
 struct Block {
     char *data;
-    int rows;
+    int rows, panel;
+
+    template <class T>
+    __device__ T &at(int64_t row, int col) const
+    {
+        return reinterpret_cast<T *>(data)[(int64_t{col / panel} * rows + row) * panel + col % panel];
+    }
 };
 inline Block solve_block(const sp_gpu_factors &factors, Pass pass, sp_inverse inverse, bool solutions)
 {
     if (factors.kind == SP_QR && inverse == (solutions ? SP_ADJOINT_INVERSE : SP_INVERSE))
-        return {factors.qr.lines, factors.nlines};
-    return {pass.room, factors.tree->n};
+        return {factors.qr.lines, factors.nlines, 1};
+    return {pass.room, factors.tree->n, pass.panel()};
 }
 
 /* Queues the copy of A's values, scaled, into each side's entries. */

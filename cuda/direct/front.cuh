@@ -11,6 +11,7 @@ namespace sp
 constexpr int STRIP = 64;       /* columns that are stored, and eliminated, together */
 constexpr int SMALL_FRONT = 64; /* up to this size a front is one task; a larger one is tiled */
 constexpr int LINE = 16;        /* scalars in a cache line, at most */
+constexpr int RHS_PANEL = 32;   /* right-hand sides that one block of a wide sweep solves for */
 constexpr int SIGNS_IN_BYTE = 8;
 
 /* A tile is at most one strip wide and this high: 64 KiB, half the registers of the warps that hold it. */

@@ -7,9 +7,6 @@ namespace sp
 namespace
 {
 
-/* As the host's test of symmetry, whose last word this is not. */
-constexpr double SYMMETRY_TOLERANCE = 1e-14;
-
 template <class T>
 struct Scaled {
     DeviceMatrix a;
@@ -52,7 +49,7 @@ struct Asymmetry {
         int64_t end = a.rows.start[col + 1], mirror = first_at_least(a.index, a.rows.start[col], end, row);
         T own = scaled(row, e), other = mirror < end && a.index[mirror] == row ? scaled(col, mirror) : T{};
         return !(modulus(own - conjugate_if(conjugate, other)) <=
-                 SYMMETRY_TOLERANCE * max(modulus(own), 1.0));
+                 SP_SYMMETRY_TOLERANCE * max(modulus(own), 1.0));
     }
 };
 

@@ -10,12 +10,9 @@ namespace sp
 namespace
 {
 
-/* Relative to the entry, or to the mean of its two diagonal ones. A member that fails gets the host's test.
- */
-constexpr double SYMMETRY_TOLERANCE = 1e-14;
-
 /* Compares each row with its column. If the pattern is symmetric, their terms come in the same order. The
- * whole block calls. */
+ * tolerance is relative to the entry, or to the mean of its two diagonal ones, and a member that fails gets
+ * the host's test. The whole block calls. */
 template <class T>
 __device__ bool is_symmetric(const Lockstep &all, Interleaved<T> a, bool conjugates)
 {
@@ -35,7 +32,7 @@ __device__ bool is_symmetric(const Lockstep &all, Interleaved<T> a, bool conjuga
             double size = fmax(magnitude(a[own.value]), root[i] * root[own.operand]);
             holds &= own.operand == mirror.operand &&
                      magnitude(a[own.value] - conjugate_if(conjugates, a[mirror.value])) <=
-                         SYMMETRY_TOLERANCE * size;
+                         SP_SYMMETRY_TOLERANCE * size;
         }
     return holds;
 }

@@ -65,12 +65,7 @@ __device__ void gather_row(const DeviceTree &tree, const Side<T> &side, RowSourc
     const Front &child = tree.fronts[source.child];
     const int *slots = tree.parent_slot + child.contribution_start;
     const T *row = side.arena + child.update + packed_column<int64_t>(child.contribution(), source.row);
-    int begin = source.row;
-    for (int end = child.contribution(); begin < end;)
-        if (int middle = begin + (end - begin) / 2; slots[middle] < first)
-            begin = middle + 1;
-        else
-            end = middle;
+    auto begin = static_cast<int>(first_at_least(slots, source.row, child.contribution(), first));
     int count = min(PANEL, child.contribution() - begin);
 #pragma unroll 8
     for (int k = 0; k < count; k++)

@@ -6,9 +6,6 @@
 
 #include "sparse/matrix.h"
 
-/* Some fifty roundings, or what printing 15 digits leaves. */
-#define SP_SYMMETRY_TOLERANCE 1e-14
-
 /* Dust never exceeds this share of the lighter row's entries, so that a heavy row cannot hide a real
  * difference. It allows in full for two unknowns whose units differ by 1e4 more than those rows show. */
 #define SP_MOST_DUST 1e-10

@@ -7,6 +7,10 @@
 /* Relations between A and its transpose, as bits. A real symmetric matrix has both. */
 enum { SP_SYMMETRIC = 1, SP_HERMITIAN = 2 };
 
+/* By how much of their size mirror entries may differ: some fifty roundings, or what printing 15 digits
+ * leaves. */
+#define SP_SYMMETRY_TOLERANCE 1e-14
+
 typedef struct sp_ranks sp_ranks;
 
 /* Compressed rows. Both triangles are stored; columns ascend within a row, without repeats. */
