@@ -5,7 +5,7 @@
 #include "sparse/magnitude.h"
 #include "sparse/vector.h"
 
-enum { ROWS_AT_A_TIME = 2048 };
+enum { ROWS_AT_A_TIME = 512 };
 
 static inline double ratio(double part, double whole)
 {
@@ -19,20 +19,54 @@ SP_INLINE scalar given_at(const sp_residual *of, sp_idx i)
     return of->b ? ((const scalar *)of->b)[i] : 0;
 }
 
+/* What sum_row adds up beside a residual: the sizes of its terms, or those of its low part after each. */
+typedef enum { OF_TERMS, OF_LOWS } tally;
+
+SP_INLINE double take_entry(const tally kind, twofold *sum, scalar a, scalar x)
+{
+    subtract_product(sum, a, x);
+    return kind == OF_TERMS ? scalar_abs(a * x) : scalar_abs(sum->low) + (a != 0 && x != 0 ? DBL_MIN : 0);
+}
+
+/* One row of b - A x. A long one begins with a sum in each lane of a vector. */
+SP_INLINE scalar sum_row(const tally kind, const sp_residual *of, sp_idx i, double *sizes)
+{
+    enum { LANES = 8 };
+    const sp_idx *index = of->a->index;
+    const scalar *value = of->a->value, *x = of->x;
+    int64_t k = of->a->start[i], end = of->a->start[i + 1];
+    twofold sum = {given_at(of, i), 0};
+    double size = kind == OF_TERMS ? scalar_abs(sum.high) : 0;
+    if (SCALAR_PARTS == 1 && end - k >= 3 * LANES) {
+        scalar high[LANES] = {0}, low[LANES] = {0};
+        double sizes_in[LANES] = {0};
+        for (; k + LANES <= end; k += LANES)
+#pragma omp simd
+            for (int l = 0; l < LANES; l++) {
+                twofold own = {high[l], low[l]};
+                sizes_in[l] += take_entry(kind, &own, value[k + l], x[index[k + l]]);
+                high[l] = own.high;
+                low[l] = own.low;
+            }
+        for (int l = 0; l < LANES; l++) {
+            twofold next = two_sum(sum.high, high[l]);
+            sum = (twofold){next.high, sum.low + (next.low + low[l])};
+            size += sizes_in[l] + (kind == OF_LOWS ? scalar_abs(next.low + low[l]) + scalar_abs(sum.low) : 0);
+        }
+    }
+    for (; k < end; k++)
+        size += take_entry(kind, &sum, value[k], x[index[k]]);
+    *sizes = size;
+    return sum.high + sum.low;
+}
+
 SP_VECTORIZED static double form_rows(const sp_residual *of, sp_idx first, sp_idx end)
 {
     const sp_matrix *a = of->a;
-    const scalar *value = a->value;
-    const scalar *x = of->x;
     double worst = 0;
     for (sp_idx i = first; i < end; i++) {
-        twofold sum = {given_at(of, i), 0};
-        double terms = scalar_abs(sum.high);
-        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
-            subtract_product(&sum, value[k], x[a->index[k]]);
-            terms += scalar_abs(value[k] * x[a->index[k]]);
-        }
-        scalar left = sum.high + sum.low;
+        double terms = 0;
+        scalar left = sum_row(OF_TERMS, of, i, &terms);
         worst = SP_MAX(worst, ratio(scalar_abs(left), terms));
         ((scalar *)of->r)[i] = of->tail ? left - multiply_row(a, i, of->tail).sum : left;
         of->terms[i] = terms;
@@ -128,21 +162,15 @@ static void allow_for_lost_unknowns(const sp_residual *residual)
 void TYPED(sp_bound_residual_noise)(const sp_residual *residual)
 {
     const sp_matrix *a = residual->a;
-    const scalar *x = residual->x;
     bool is_lost = false; /* some row asks for a correction that is out of range */
 #pragma omp parallel for schedule(dynamic, ROWS_AT_A_TIME)                                                   \
     reduction(||                                                                                             \
               : is_lost) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
     for (sp_idx i = sp_first_row(a); i < sp_end_row(a); i++) {
-        twofold sum = {given_at(residual, i), 0};
         double lows = 0, largest = 0;
-        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
-            scalar entry = ((const scalar *)a->value)[k];
-            subtract_product(&sum, entry, x[a->index[k]]);
-            largest = SP_MAX(largest, scalar_abs1(entry));
-            lows += scalar_abs(sum.low) + (entry != 0 && x[a->index[k]] != 0 ? DBL_MIN : 0);
-        }
-        scalar left = ((scalar *)residual->r)[i] = sum.high + sum.low;
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+            largest = SP_MAX(largest, scalar_abs1(((const scalar *)a->value)[k]));
+        scalar left = ((scalar *)residual->r)[i] = sum_row(OF_LOWS, residual, i, &lows);
         residual->terms[i] = DBL_EPSILON * (lows + scalar_abs(left));
         is_lost = is_lost || (left != 0 && scalar_abs1(left) / DBL_MIN < largest);
     }

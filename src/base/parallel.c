@@ -107,11 +107,6 @@ void sp_sort_by_key(sp_idx count, const sp_idx *key, sp_idx nkeys, sp_idx *start
         }
 }
 
-int sp_threads_at_hand(const int *walkers)
-{
-    return (int)sp_ceil_div(omp_get_num_threads(), __atomic_load_n(walkers, __ATOMIC_RELAXED));
-}
-
 static void take_jobs(atomic_int_fast64_t *next, int64_t count, void (*job)(void *, int64_t), void *context)
 {
     for (int64_t i = atomic_fetch_add(next, 1); i < count; i = atomic_fetch_add(next, 1))
@@ -120,7 +115,7 @@ static void take_jobs(atomic_int_fast64_t *next, int64_t count, void (*job)(void
 
 /* One task for each thread rather than each job: libgomp runs a taskloop serially once it holds 64 tasks a
  * thread, and takes a global lock for every task. */
-void sp_share_jobs(int64_t count, void (*job)(void *context, int64_t i), void *context)
+void sp_spawn_jobs(int64_t count, void (*job)(void *context, int64_t i), void *context)
 {
     int64_t helpers = count > 1 ? SP_MIN(count, omp_get_num_threads()) - 1 : 0;
     if (helpers == 0) {

@@ -25,10 +25,6 @@ int64_t sp_counts_to_offsets(int64_t count, int64_t *start);
  * are left out. Key k then has items[start[k]] .. items[start[k + 1] - 1]. */
 void sp_sort_by_key(sp_idx count, const sp_idx *key, sp_idx nkeys, sp_idx *start, sp_idx *items);
 
-/* The threads that a caller of sp_share_jobs can count on, itself included, while *walkers of the team have
- * work of their own. */
-int sp_threads_at_hand(const int *walkers);
-
 /* Runs job(context, i) for each i < count, roughly in order, and returns when all are done. For use inside
- * a parallel region: the caller works through the jobs, and threads that are idle or become so join in. */
-void sp_share_jobs(int64_t count, void (*job)(void *context, int64_t i), void *context);
+ * a region of tasks: the caller works through the jobs, and threads that are idle or become so join in. */
+void sp_spawn_jobs(int64_t count, void (*job)(void *context, int64_t i), void *context);

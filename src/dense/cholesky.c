@@ -1,9 +1,9 @@
-#include "base/parallel.h"
+#include "base/crew.h"
 #include "base/scalar.h"
 #include "dense/front.h"
 #include "dense/gemm.h"
 
-enum { NARROW = 8, JOB_ROWS = 192 };
+enum { NARROW = 8 };
 
 /* These two return the number of positive pivots before the first that is not. */
 
@@ -46,14 +46,15 @@ static sp_idx factor_triangle(sp_idx width, scalar *a, int64_t ld)
 typedef struct {
     scalar *triangle;
     sp_idx width, rows; /* rows counts the triangle's too, and is the stride */
+    sp_idx job_rows;
 } strip;
 
 static void solve_job(void *context, int64_t number)
 {
     const strip *s = context;
-    sp_idx top = s->width + (sp_idx)number * JOB_ROWS;
+    sp_idx top = s->width + (sp_idx)number * s->job_rows;
     TYPED(sp_solve_rows)
-    (SP_MIN(JOB_ROWS, s->rows - top), s->width, s->triangle + top, s->rows, s->triangle, s->rows, true);
+    (SP_MIN(s->job_rows, s->rows - top), s->width, s->triangle + top, s->rows, s->triangle, s->rows, true);
 }
 
 sp_idx TYPED(sp_front_cholesky)(dense_front *front)
@@ -65,7 +66,8 @@ sp_idx TYPED(sp_front_cholesky)(dense_front *front)
         sp_idx positive = factor_triangle(s.width, s.triangle, s.rows);
         if (positive < s.width)
             return front->zero_pivot = p + positive;
-        sp_share_jobs(sp_ceil_div(l.rows - end, JOB_ROWS), solve_job, &s);
+        s.job_rows = TYPED(sp_job_rows)(l.rows - end);
+        sp_share_jobs(sp_ceil_div(l.rows - end, s.job_rows), solve_job, &s);
         TYPED(sp_front_update)(front, p, end);
     }
     return l.cols;

@@ -42,7 +42,6 @@ typedef struct {
     sp_idx zero_pivot; /* the column that proves the matrix singular or indefinite; starts as -1 */
     scalar *scratch;   /* SP_STRIP^2 entries for each thread of the team */
     sp_progress *progress; /* may cancel the products, which leaves the front undefined */
-    const int *walkers;    /* see sp_threads_at_hand */
 } dense_front;
 
 /* Each eliminates as many columns as it can, leaves the other fully summed ones updated, and returns the
@@ -60,6 +59,10 @@ void TYPED(sp_front_schur_tile)(const dense_front *front, sp_idx eliminated, int
                                 sp_idx left, trapezoid tile);
 
 /* The steps that those are made of. */
+
+/* How many of so many rows beneath a block a job takes: enough to repay it, and else a share for each thread
+ * at hand. */
+sp_idx TYPED(sp_job_rows)(sp_idx rows);
 
 /* Subtracts the products of pivots [first, end) from the fully summed columns after them. */
 void TYPED(sp_front_update)(const dense_front *front, sp_idx first, sp_idx end);

@@ -5,12 +5,12 @@
  * to the careful search. */
 #include <string.h>
 
-#include "base/parallel.h"
+#include "base/crew.h"
 #include "base/scalar.h"
 #include "base/simd.h"
 #include "dense/front.h"
 
-enum { JOB_ROWS = 192, JOB_COLUMNS = 512, MIN_BLOCK = 6 };
+enum { JOB_COLUMNS = 512, MIN_BLOCK = 6 };
 
 typedef struct {
     dense_front *front;
@@ -19,6 +19,7 @@ typedef struct {
     sp_idx factored;    /* its number of pivots */
     scalar *backup;     /* each side's rows beneath the block, permuted but not yet solved */
     sp_idx stable;      /* the number of leading columns that pass the threshold */
+    sp_idx job_rows;
 } block;
 
 static scalar *backup_column(const block *b, int side, sp_idx j)
@@ -66,9 +67,9 @@ static void solve_job(void *context, int64_t number)
 {
     block *b = context;
     const dense_front *front = b->front;
-    sp_idx offset = (sp_idx)number * JOB_ROWS;
+    sp_idx offset = (sp_idx)number * b->job_rows;
     sp_idx top = b->first + b->width + offset;
-    sp_idx rows = SP_MIN(JOB_ROWS, front->side[0].rows - top);
+    sp_idx rows = SP_MIN(b->job_rows, front->side[0].rows - top);
     size_t bytes = (size_t)rows * sizeof(scalar);
     int64_t ld = stride_of(front->side[0], b->first);
     for (int side = 0; side < sp_kind_sides(front->kind); side++) {
@@ -188,7 +189,9 @@ static sp_idx try_block(dense_front *front, sp_idx first, sp_idx width, scalar *
     if (b.factored == 0)
         return 0;
 
-    sp_share_jobs(sp_ceil_div(front->side[0].rows - first - width, JOB_ROWS), solve_job, &b);
+    sp_idx beneath = front->side[0].rows - first - width;
+    b.job_rows = TYPED(sp_job_rows)(beneath);
+    sp_share_jobs(sp_ceil_div(beneath, b.job_rows), solve_job, &b);
     if (sp_kind_is_ldl(front->kind) && b.stable > 0 && b.corner.d.below[b.stable - 1] != 0)
         b.stable--; /* half of a 2 x 2 pivot */
     commit(&b);

@@ -2,18 +2,19 @@
  * it is in the cache. Beneath a large strip's triangle the work is shared among threads. */
 #include "dense/substitute.h"
 
-#include "base/parallel.h"
+#include "base/crew.h"
 #include "base/scalar.h"
 #include "base/simd.h"
 #include "dense/gemm.h"
 
 enum {
     GROUP = 4,
-    FEW_SIDES = 4,        /* more right-hand sides than this go through matrix products */
-    SMALL_STRIP = 100000, /* entries; a smaller strip is done in one sweep by one thread */
-    FEW_ROWS = 24,        /* with no more in a front, vectors take longer to set up than to use */
-    JOB_ROWS = 512,
-    JOB_COLUMNS = 24,
+    FEW_SIDES = 4,       /* more right-hand sides than this go through matrix products */
+    SMALL_STRIP = 30000, /* entries; a smaller strip is done in one sweep by one thread */
+    FEW_ROWS = 24,       /* with no more in a front, vectors take longer to set up than to use */
+    ROW_STEP = 64,       /* whole vectors, so that a row gets the same instructions in any job */
+    JOB_ROWS = 8 * ROW_STEP,
+    JOB_COLUMNS = 16,
 };
 
 /* One strip of T, with its rows and those of V counted from the strip's top. */
@@ -24,6 +25,7 @@ typedef struct {
     int64_t ldv;
     sp_idx nrhs;
     bool conjugate;
+    sp_idx job_rows;
 } strip;
 
 /* x[top .. bottom) -= (the `count` columns from j) x[j .. j + count). */
@@ -110,8 +112,8 @@ SP_VECTORIZED static void backward_sweep(const strip *s, sp_idx bottom)
 SP_VECTORIZED static void forward_job(void *context, int64_t number)
 {
     const strip *s = context;
-    sp_idx top = s->width + (sp_idx)number * JOB_ROWS;
-    sp_idx rows = SP_MIN(JOB_ROWS, s->rows - top);
+    sp_idx top = s->width + (sp_idx)number * s->job_rows;
+    sp_idx rows = SP_MIN(s->job_rows, s->rows - top);
     if (s->nrhs > FEW_SIDES) {
         TYPED(sp_gemm)
         (rows, s->nrhs, s->width, (sp_operand){s->t + top, s->rows, SP_AS_IS},
@@ -191,8 +193,11 @@ void TYPED(sp_forward)(trapezoid t, sp_idx pivots, scalar *v, sp_idx nrhs)
     for (sp_idx first = 0; first < pivots; first = sp_strip_end(first, pivots)) {
         strip s = strip_at(t, first, pivots, v, nrhs);
         forward_sweep(&s, is_one_sweep(&s) ? s.rows : s.width);
-        if (!is_one_sweep(&s))
-            sp_share_jobs(sp_ceil_div(s.rows - s.width, JOB_ROWS), forward_job, &s);
+        if (is_one_sweep(&s))
+            continue;
+        sp_idx beneath = s.rows - s.width, share = beneath / sp_threads_at_hand();
+        s.job_rows = SP_MIN(share / ROW_STEP * ROW_STEP + ROW_STEP, JOB_ROWS);
+        sp_share_jobs(sp_ceil_div(beneath, s.job_rows), forward_job, &s);
     }
 }
 

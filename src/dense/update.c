@@ -2,7 +2,7 @@
 #include <omp.h>
 #include <string.h>
 
-#include "base/parallel.h"
+#include "base/crew.h"
 #include "base/scalar.h"
 #include "base/simd.h"
 #include "dense/front.h"
@@ -10,7 +10,7 @@
 
 enum {
     TILE_STEP = 48, /* whole slivers of sp_gemm's, in every type */
-    LEAST_TILE = 3 * TILE_STEP,
+    SHORT_TILE = 3 * TILE_STEP,
     TALLEST_TILE = 40 * TILE_STEP,
     TILES_PER_THREAD = 6,
     FEW_ROWS = 96, /* do not repay packing the other operand */
@@ -104,6 +104,18 @@ static void update_job(void *context, int64_t number)
     }
 }
 
+/* `usual` rows, or fewer if some of the threads would then have none. */
+static sp_idx rows_to_share(int64_t rows, int threads, sp_idx usual)
+{
+    return threads == 1 ? usual
+                        : (sp_idx)SP_MIN(sp_ceil_div(rows / threads + 1, TILE_STEP) * TILE_STEP, usual);
+}
+
+sp_idx TYPED(sp_job_rows)(sp_idx rows)
+{
+    return rows_to_share(rows, rows > TILE_STEP ? sp_threads_at_hand() : 1, 4 * TILE_STEP);
+}
+
 /* Each tile packs its own right operand, so tiles are as tall as leaves several for each thread at hand. */
 static void subtract(product job)
 {
@@ -112,9 +124,10 @@ static void subtract(product job)
         return;
     int64_t strips = sp_ceil_div(target.cols - sp_strip_begin(job.first_col), SP_STRIP);
     int64_t height = target.rows - job.first_col, all_rows = strips * (height - (strips - 1) * SP_STRIP / 2);
-    int threads = sp_threads_at_hand(job.front->walkers);
+    int threads = sp_threads_at_hand();
     int64_t wanted = threads > 1 ? all_rows / (TILES_PER_THREAD * threads) / TILE_STEP * TILE_STEP : height;
-    job.tile_rows = (sp_idx)SP_MAX(LEAST_TILE, SP_MIN(wanted, TALLEST_TILE));
+    job.tile_rows = (sp_idx)SP_MAX(rows_to_share(SP_MAX(all_rows, height), threads, SHORT_TILE),
+                                   SP_MIN(wanted, TALLEST_TILE));
     job.tiles_per_strip = (sp_idx)sp_ceil_div(height, job.tile_rows);
     sp_share_jobs(strips * job.tiles_per_strip, update_job, &job);
 }

@@ -81,7 +81,7 @@ static void copy_band(network *work)
     for (sp_idx i = 0; i < band->n; i++)
         band->start[i + 1] =
             band->start[i] + sp_graph_degree(&work->cut->level->graph, work->cut->list[i]) + 1;
-    sp_share_jobs(sp_ceil_div(band->n, job_size(band)), copy_job, work);
+    sp_spawn_jobs(sp_ceil_div(band->n, job_size(band)), copy_job, work);
 }
 
 static uint8_t new_side(const network *work, sp_idx i)

@@ -72,7 +72,7 @@ static void relabel(search *work)
     for (work->head = 0, work->tail = sinks; work->head < work->tail; work->head = work->end) {
         work->end = work->tail;
         if (work->is_shared && work->end - work->head > 3 * JOB_ENTRANCES)
-            sp_share_jobs(sp_ceil_div(work->end - work->head, JOB_ENTRANCES), relabel_job, work);
+            sp_spawn_jobs(sp_ceil_div(work->end - work->head, JOB_ENTRANCES), relabel_job, work);
         else
             reach_back(work, work->head, work->end, false);
     }
@@ -146,6 +146,6 @@ void sp_band_saturate(const sp_band *band)
         relabel(&work);
         work.has_pushed = false;
         work.job_exits = work.nactive / (work.is_shared ? PUSH_JOBS : 1) + 1;
-        sp_share_jobs(sp_ceil_div(work.nactive, work.job_exits), push_job, &work);
+        sp_spawn_jobs(sp_ceil_div(work.nactive, work.job_exits), push_job, &work);
     } while (work.has_pushed);
 }

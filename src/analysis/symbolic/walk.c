@@ -1,9 +1,11 @@
 #include "analysis/symbolic/walk.h"
 
 #include <omp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/denormals.h"
+#include "base/crew.h"
 
 enum {
     GROVES = 256,       /* a grove is at most this fraction of the work */
@@ -35,9 +37,9 @@ static void report_progress(const sp_walk *walk, const sp_walk_state *state, sp_
     sp_progress_add(state->progress, work / walk->work);
 }
 
-/* Forming even a team of one takes longer than a small solve. But within another's team, jobs would go to its
- * threads. */
-static bool needs_no_team(const sp_walk *walk)
+/* Forming even a crew of one takes longer than a small solve. But within another's team, a visit would get
+ * that team's thread number. */
+static bool needs_no_crew(const sp_walk *walk)
 {
     return walk->nthreads == 1 && omp_get_num_threads() == 1 && !walk->flushes;
 }
@@ -88,114 +90,160 @@ static void form_groves(sp_walk *walk, load *subtree)
     }
 }
 
+/* On the way down a thread goes on into the last of a front's upper children, which is the largest. */
+static sp_idx next_in_chain(const sp_walk *walk, sp_idx f)
+{
+    const sp_tree *tree = walk->tree;
+    for (sp_idx c = tree->child_start[f + 1] - 1; c >= tree->child_start[f]; c--)
+        if (walk->is_upper[tree->child[c]])
+            return tree->child[c];
+    return -1;
+}
+
+/* Of two that are ready at once, an ancestor comes first. */
+static int sooner(const void *one, const void *other, void *above)
+{
+    sp_idx f = *(const sp_idx *)one, g = *(const sp_idx *)other;
+    float apart = ((const load *)above)[f].entries - ((const load *)above)[g].entries;
+    return apart != 0 ? (apart > 0) - (apart < 0) : g - f;
+}
+
+/* A chain comes after the one that it waits for, so threads that take them in order cannot deadlock. */
+static sp_status order_chains(sp_walk *walk, load *above)
+{
+    const sp_tree *tree = walk->tree;
+    if (!(walk->chains = sp_alloc(walk->ngroves, sizeof *walk->chains))) /* each ends above its own grove */
+        return SP_NOMEM;
+    for (sp_idx f = tree->nfronts - 1; f >= 0; f--) {
+        if (!walk->is_upper[f])
+            continue;
+        if (tree->parent[f] < 0) {
+            above[f].entries = 0;
+            walk->chains[walk->nchains++] = f;
+        }
+        sp_idx next = next_in_chain(walk, f);
+        for (const sp_idx *child = tree->child + tree->child_start[f]; next >= 0; child++) {
+            above[*child].entries = above[f].entries + load_of_front(tree, f).entries;
+            if (*child == next)
+                break;
+            if (walk->is_upper[*child])
+                walk->chains[walk->nchains++] = *child;
+        }
+    }
+    qsort_r(walk->chains, (size_t)walk->nchains, sizeof *walk->chains, sooner, above);
+    return SP_OK;
+}
+
 sp_status sp_walk_create(const sp_tree *tree, sp_walk *out)
 {
     sp_walk walk = {.tree = tree,
                     .groves = sp_alloc(tree->nfronts, sizeof *walk.groves),
                     .is_upper = sp_alloc(tree->nfronts, sizeof *walk.is_upper)};
-    load *subtree = sp_calloc(tree->nfronts, sizeof *subtree);
-    bool ok = walk.groves && walk.is_upper && subtree;
-    if (ok) {
-        form_groves(&walk, subtree);
-        *out = walk;
-    } else {
-        sp_walk_free(&walk);
+    load *loads = sp_calloc(tree->nfronts, sizeof *loads);
+    sp_status status = SP_NOMEM;
+    if (walk.groves && walk.is_upper && loads) {
+        form_groves(&walk, loads);
+        status = order_chains(&walk, loads);
     }
-    sp_free(subtree);
-    return ok ? SP_OK : SP_NOMEM;
+    if (status)
+        sp_walk_free(&walk);
+    else
+        *out = walk;
+    sp_free(loads);
+    return status;
 }
 
 void sp_walk_free(sp_walk *walk)
 {
     sp_free(walk->groves);
+    sp_free(walk->chains);
     sp_free(walk->is_upper);
     *walk = (sp_walk){0};
 }
 
+typedef struct {
+    const sp_walk *walk;
+    const sp_walk_state *state;
+    sp_visit *visit;
+    void *context;
+    atomic_int next_chain, next_grove;
+} tour;
+
 /* The thread that finishes a front's last child goes on with the front, so no thread ever waits. */
-static void climb(const sp_walk *walk, const sp_walk_state *state, sp_idx f, sp_visit *visit, void *context)
+static void climb(const tour *on, sp_idx f)
 {
+    const sp_walk *walk = on->walk;
     for (f = walk->tree->parent[f]; f >= 0 && walk->is_upper[f]; f = walk->tree->parent[f]) {
-        if (__atomic_sub_fetch(&state->waiting[f], 1, __ATOMIC_ACQ_REL) > 0)
+        if (__atomic_sub_fetch(&on->state->waiting[f], 1, __ATOMIC_ACQ_REL) > 0)
             return;
-        visit(context, f);
-        report_progress(walk, state, (sp_grove){f, f + 1});
+        on->visit(on->context, f);
+        report_progress(walk, on->state, (sp_grove){f, f + 1});
     }
+}
+
+static void go_up(void *context)
+{
+    tour *on = context;
+    const sp_walk *walk = on->walk;
+    for (sp_idx g = on->next_grove++; g < walk->ngroves; g = on->next_grove++)
+        for (sp_idx f = walk->groves[g].begin; f < walk->groves[g].end; f++) {
+            on->visit(on->context, f);
+            if (f + 1 == walk->groves[g].end)
+                report_progress(walk, on->state, walk->groves[g]);
+            climb(on, f);
+        }
+}
+
+static void expect(const sp_walk *walk, const sp_walk_state *state, bool upward)
+{
+    const sp_idx *child_start = walk->tree->child_start;
+    for (sp_idx c = 0; c < walk->nchains; c++)
+        for (sp_idx f = walk->chains[c]; f >= 0; f = next_in_chain(walk, f))
+            state->waiting[f] = upward ? child_start[f + 1] - child_start[f] : 1;
 }
 
 void sp_walk_up(const sp_walk *walk, sp_walk_state *state, sp_visit *visit, void *context)
 {
-    const sp_tree *tree = walk->tree;
-    if (needs_no_team(walk) && !state->progress) {
-        state->walkers = 1;
-        for (sp_idx f = 0; f < tree->nfronts; f++)
+    if (needs_no_crew(walk) && !state->progress) {
+        for (sp_idx f = 0; f < walk->tree->nfronts; f++)
             visit(context, f);
         return;
     }
-#pragma omp parallel num_threads(walk->nthreads)
-    {
-        bool flushed = sp_flush_denormals(walk->flushes);
-#pragma omp single nowait
-        state->walkers = omp_get_num_threads();
-#pragma omp for
-        for (sp_idx f = 0; f < tree->nfronts; f++)
-            if (walk->is_upper[f])
-                state->waiting[f] = tree->child_start[f + 1] - tree->child_start[f];
-#pragma omp for schedule(dynamic) nowait
-        for (sp_idx b = 0; b < walk->ngroves; b++)
-            for (sp_idx f = walk->groves[b].begin; f < walk->groves[b].end; f++) {
-                visit(context, f);
-                if (f + 1 == walk->groves[b].end)
-                    report_progress(walk, state, walk->groves[b]);
-                climb(walk, state, f, visit, context);
-            }
-        __atomic_sub_fetch(&state->walkers, 1, __ATOMIC_RELAXED);
-#pragma omp barrier
-        sp_flush_denormals(flushed);
-    }
+    expect(walk, state, true);
+    sp_crew_run(walk->nthreads, walk->flushes, go_up, &(tour){walk, state, visit, context, 0, 0});
 }
 
-/* Loops into the last child, which is the largest, so that a chain of fronts needs no deep recursion. */
-static void descend(const sp_walk *walk, sp_idx f, sp_visit *visit, void *context)
+static void visit_after_parent(const tour *on, sp_idx f)
 {
-    const sp_tree *tree = walk->tree;
-    while (f >= 0) {
-        visit(context, f);
-        sp_idx next = -1;
-        for (sp_idx c = tree->child_start[f]; c < tree->child_start[f + 1]; c++) {
-            if (!walk->is_upper[tree->child[c]])
-                continue;
-            if (next >= 0) {
-#pragma omp task firstprivate(next)
-                descend(walk, next, visit, context);
-            }
-            next = tree->child[c];
+    sp_idx parent = on->walk->tree->parent[f];
+    if (parent >= 0 && on->walk->is_upper[parent])
+        sp_help_until_zero(&on->state->waiting[parent]);
+    on->visit(on->context, f);
+}
+
+static void go_down(void *context)
+{
+    tour *on = context;
+    const sp_walk *walk = on->walk;
+    for (sp_idx c = on->next_chain++; c < walk->nchains; c = on->next_chain++)
+        for (sp_idx f = walk->chains[c]; f >= 0; f = next_in_chain(walk, f)) {
+            visit_after_parent(on, f);
+            __atomic_store_n(&on->state->waiting[f], 0, __ATOMIC_RELEASE);
         }
-        f = next;
+    for (sp_idx g = on->next_grove++; g < walk->ngroves; g = on->next_grove++) {
+        sp_grove grove = walk->groves[walk->ngroves - 1 - g];
+        for (sp_idx f = grove.end - 1; f >= grove.begin; f--)
+            visit_after_parent(on, f);
     }
 }
 
-void sp_walk_down(const sp_walk *walk, sp_visit *visit, void *context)
+void sp_walk_down(const sp_walk *walk, sp_walk_state *state, sp_visit *visit, void *context)
 {
-    const sp_tree *tree = walk->tree;
-    if (needs_no_team(walk)) {
-        for (sp_idx f = tree->nfronts - 1; f >= 0; f--)
+    if (needs_no_crew(walk)) {
+        for (sp_idx f = walk->tree->nfronts - 1; f >= 0; f--)
             visit(context, f);
         return;
     }
-#pragma omp parallel num_threads(walk->nthreads)
-    {
-        bool flushed = sp_flush_denormals(walk->flushes);
-#pragma omp single
-        for (sp_idx f = tree->nfronts - 1; f >= 0; f--)
-            if (tree->parent[f] < 0 && walk->is_upper[f]) {
-#pragma omp task firstprivate(f)
-                descend(walk, f, visit, context);
-            }
-#pragma omp for schedule(dynamic)
-        for (sp_idx b = 0; b < walk->ngroves; b++)
-            for (sp_idx f = walk->groves[b].end - 1; f >= walk->groves[b].begin; f--)
-                visit(context, f);
-        sp_flush_denormals(flushed);
-    }
+    expect(walk, state, false);
+    sp_crew_run(walk->nthreads, walk->flushes, go_down, &(tour){walk, state, visit, context, 0, 0});
 }

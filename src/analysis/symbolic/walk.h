@@ -12,16 +12,17 @@ typedef struct {
     const sp_tree *tree;
     sp_idx ngroves;
     sp_grove *groves;
+    sp_idx nchains;
+    sp_idx *chains; /* upper fronts at which a thread begins on the way down, the soonest ready first */
     bool *is_upper; /* [nfronts] in no grove */
     int nthreads;   /* omp_get_thread_num() stays below this in a visit */
     bool flushes;   /* denormal results become zero in visits and their jobs; false until the owner sets it */
     double work;    /* of a factorization, in units of the walk's own */
 } sp_walk;
 
-/* What one walk up the tree changes, so that several may share the rest. */
+/* What one walk changes, so that several may share the rest. */
 typedef struct {
-    sp_idx *waiting;       /* [nfronts] scratch: children not yet visited */
-    int walkers;           /* the threads that have yet to run out of groves */
+    sp_idx *waiting;       /* [nfronts] scratch: the fronts that an upper one, or its children, wait for */
     sp_progress *progress; /* to which it adds as for a factorization; or NULL */
 } sp_walk_state;
 
@@ -33,4 +34,4 @@ void sp_walk_free(sp_walk *walk); /* accepts a zeroed value */
 
 /* Children before their parent, and a parent before its children. */
 void sp_walk_up(const sp_walk *walk, sp_walk_state *state, sp_visit *visit, void *context);
-void sp_walk_down(const sp_walk *walk, sp_visit *visit, void *context);
+void sp_walk_down(const sp_walk *walk, sp_walk_state *state, sp_visit *visit, void *context);

@@ -2,7 +2,7 @@
  * products of its donors' factors. Jobs take ranges of columns, and each adds in that fixed order. */
 #include <string.h>
 
-#include "base/parallel.h"
+#include "base/crew.h"
 #include "base/scalar.h"
 #include "base/simd.h"
 #include "direct/fronts/entry.h"

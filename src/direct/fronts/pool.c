@@ -31,6 +31,7 @@ struct sp_pool {
     hole *holes;   /* by ascending address */
     hole *regions; /* as allocated */
     int64_t total, limit, chunk_bytes;
+    bool is_reused, has_retired;
     int nthreads;
     cache caches[];
 };
@@ -115,20 +116,30 @@ static void retire_holes(sp_pool *pool, int64_t bytes)
         else
             *largest = h->next;
         sp_discard((char *)h + rest, retired);
+        pool->has_retired = true;
         pool->total -= retired;
         bytes -= retired;
     }
 }
 
-/* A block that fits no hole gets a region of its own in exchange for them, so fragments cost no memory. */
+static void *grow(sp_pool *pool, int64_t bytes, bool low)
+{
+    bool has_grown =
+        add_region(pool, SP_MAX(bytes, aligned(pool->total / GROWTH_STEPS))) || add_region(pool, bytes);
+    return has_grown ? cut(pool, bytes, low) : NULL;
+}
+
+/* A block that fits no hole gets a region of its own in exchange for them, so fragments cost no memory. A
+ * loop keeps them while it can, as it would have to fetch their pages again for every step. */
 static void *take_large(sp_pool *pool, int64_t bytes, bool low)
 {
     pthread_mutex_lock(&pool->lock);
     void *block = cut(pool, bytes, low);
+    if (!block && pool->is_reused)
+        block = grow(pool, bytes, low);
     if (!block) {
         retire_holes(pool, bytes);
-        if (add_region(pool, SP_MAX(bytes, aligned(pool->total / GROWTH_STEPS))) || add_region(pool, bytes))
-            block = cut(pool, bytes, low);
+        block = grow(pool, bytes, low);
     }
     pthread_mutex_unlock(&pool->lock);
     return block;
@@ -158,7 +169,8 @@ sp_pool *sp_pool_create(int nthreads, int64_t expected, int64_t limit)
     sp_pool *pool = sp_calloc(1, sizeof *pool + (size_t)nthreads * sizeof(cache));
     if (!pool)
         return NULL;
-    pthread_mutex_init(&pool->lock, NULL);
+    pool->lock =
+        (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* held for less than a sleep takes */
     pool->limit = limit;
     pool->nthreads = nthreads;
     pool->chunk_bytes = SP_MIN(CHUNK, aligned(expected / nthreads / 8));
@@ -194,10 +206,13 @@ bool sp_pool_empty(sp_pool *pool)
     enum { SPARE = 16 }; /* as a fraction */
     memset(pool->caches, 0, (size_t)pool->nthreads * sizeof(cache));
     pool->holes = NULL;
-    if (pool->regions && !pool->regions->next) {
-        add_hole(pool, inside(pool->regions), pool->total = pool->regions->bytes);
+    pool->is_reused = true;
+    if (pool->regions && !pool->has_retired) {
+        for (hole *region = pool->regions; region; region = region->next)
+            add_hole(pool, inside(region), region->bytes);
         return true;
     }
+    pool->has_retired = false;
     int64_t total = pool->total;
     free_regions(pool);
     if (!add_region(pool, aligned(total + total / SPARE)) && !add_region(pool, aligned(total)))

@@ -12,8 +12,8 @@ typedef struct sp_pool sp_pool;
 sp_pool *sp_pool_create(int nthreads, int64_t expected, int64_t limit);
 void sp_pool_free(sp_pool *pool); /* with every block; accepts NULL */
 
-/* Takes every block back. A pool that has grown becomes one region again, with some to spare, so that a loop
- * comes to rest. False when out of memory, which leaves it empty but usable. */
+/* Takes every block back. A pool that has given pages back to the system becomes one region again, with some
+ * to spare. False when out of memory, which leaves it empty but usable. */
 bool sp_pool_empty(sp_pool *pool);
 
 /* Maps the low end of a new pool on all threads, if it is large. Otherwise the first touch of each page would

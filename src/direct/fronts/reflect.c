@@ -2,7 +2,7 @@
  * rows belong to R and whose others go to the parent. */
 #include <string.h>
 
-#include "base/parallel.h"
+#include "base/crew.h"
 #include "base/scalar.h"
 #include "direct/fronts/entry.h"
 #include "direct/fronts/view.h"

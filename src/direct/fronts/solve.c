@@ -232,7 +232,7 @@ sp_status TYPED(sp_fronts_solve)(const sp_fronts *fronts, sp_inverse inverse, sp
         if (SCALAR_SINGLE)
             choose_units(&work, from_lines ? system->first_led[system->tree->n] : system->tree->n);
         sp_walk_up(&fronts->walk, &state, from_lines ? apply_q_adjoint : forward, &work);
-        sp_walk_down(&fronts->walk, kind == SP_QR && adjoint ? apply_q : backward, &work);
+        sp_walk_down(&fronts->walk, &state, kind == SP_QR && adjoint ? apply_q : backward, &work);
     }
     sp_pool_take_back(fronts->pool, work.space, bytes);
     return SP_OK;

@@ -25,7 +25,6 @@ static inline dense_front view_front(const sp_fronts *fronts, sp_idx f)
                          .threshold = system->threshold,
                          .zero_pivot = -1,
                          .scratch = fronts->scratch,
-                         .walkers = &fronts->walking.walkers,
                          .progress = system->progress};
     values += (last + 1) * size;
     if (sp_kind_is_ldl(system->kind)) {
