@@ -3,9 +3,10 @@
 # make run          solve a sample system
 # make examples     build the library's examples, into build/examples
 # make mpi          build/spsolve-mpi, for clusters; `make deps mpi` installs MUMPS and MPI first
+# make wheel        a Python wheel that carries its libraries and the command, into build/wheel
 # make install      into PREFIX (/usr/local) under DESTDIR; uninstall undoes it; dist and deb make archives
 # make test         run the tests; test-gpu runs them on the GPU, test-sanitized under ASan and UBSan,
-#                   and test-threads those of concurrent handles under ThreadSanitizer
+#                   and test-threads those of concurrent handles under ThreadSanitizer; test-python tests the package
 # make lint         check layout and run the static analysers; format mends the layout
 # make bench        time spsolve against other solvers (bench/README.md)
 # make fuzz         fuzz the readers
@@ -132,6 +133,7 @@ $(BUILD)/%.o: %.cu | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(NVCC) $(SP_CPPFLAGS) $(CPPFLAGS) $(SP_NVCCFLAGS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
-include src/apps/mpi/mpi.mk packaging/install.mk packaging/library.mk packaging/examples.mk tests/tests.mk tests/lint.mk
+include src/apps/mpi/mpi.mk packaging/install.mk packaging/library.mk packaging/examples.mk src/apps/ipopt/ipopt.mk
+include python/python.mk tests/tests.mk tests/lint.mk
 -include tests/fuzz/fuzz.mk
 -include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

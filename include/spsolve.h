@@ -214,14 +214,18 @@ typedef struct {
     int32_t unchecked;          /* one pass over the factors of a square A, which promises no digits */
     int32_t guess;              /* a Krylov method begins at X rather than at zero */
     int32_t verify;             /* test new factors at once, rather than in their first checked solve */
-    int32_t reserved_for_calls;
+    int32_t hasty;              /* let factors that are too weak fail, rather than make stronger ones */
     void *stream; /* the cudaStream_t whose work so far must be done before the device's arrays are touched */
     spsolve_progress *progress;
     void *user; /* for that callback */
 
     /* Your own preconditioner L U, or L L^H without the second, for the analysis. */
     const spsolve_sparse *lower, *upper;
-    int64_t reserved[16];
+
+    /* For the analysis too: the least ratio of a pivot of LDL or LU to the rest of its column; 0.01 by
+     * default. */
+    double threshold;
+    int64_t reserved[15];
 } spsolve_options;
 
 /* Each call overwrites it. What the call has not learnt is -1, NaN or the AUTO of its kind. */
@@ -253,8 +257,9 @@ typedef struct {
     double shift; /* the share by which IC had to raise the diagonal */
     struct {
         double analyse, factor, solve;
-    } time; /* seconds within this call */
-    int64_t reserved[40];
+    } time;          /* seconds within this call */
+    int64_t threads; /* the context's */
+    int64_t reserved[39];
 
     char fallback[256]; /* why work meant for the GPU went to the CPU, or empty */
     char message[1024]; /* the cause of a failure, or empty */
@@ -276,6 +281,11 @@ typedef struct {
 spsolve_status spsolve_context_create(const spsolve_resources *resources, spsolve_context **out,
                                       spsolve_report *report);
 void spsolve_context_free(spsolve_context *context);
+
+/* Call this on the thread that is about to fork, while no other call runs, if the child is to use the
+ * library. It ends that thread's OpenMP team, for which the child would wait for ever. Both get a new one on
+ * demand. */
+void spsolve_prepare_fork(void);
 
 /* ---- Solving A X = B ---- */
 

@@ -35,7 +35,7 @@ deb: all
 		LIBDIR=lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH)
 	install -d $(STAGE)/debian/spsolve/DEBIAN
 	touch $(STAGE)/debian/control
-	cd $(STAGE)/debian/spsolve && strip usr/bin/spsolve usr/lib/*/$(SHARED) && \
+	cd $(STAGE)/debian/spsolve && strip usr/bin/spsolve usr/lib/*/$(SHARED) usr/lib/*/libspsolve-ipopt.so && \
 		strip --strip-debug usr/lib/*/libspsolve.a && gzip -9n usr/share/man/man1/spsolve.1
 	echo 'libspsolve $(ABI) spsolve (>= $(VERSION))' >$(STAGE)/debian/spsolve/DEBIAN/shlibs
 	echo 'activate-noawait ldconfig' >$(STAGE)/debian/spsolve/DEBIAN/triggers

@@ -33,7 +33,7 @@ src/direct/fronts
 src/direct
 src/driver
 src/api
-src/apps/plot
+src/apps/plot src/apps/ipopt
 src/apps/cli
 src/apps/mpi
 """

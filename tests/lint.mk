@@ -1,10 +1,10 @@
 # `make tidy/FILE` runs clang-tidy on one file. It cannot parse CUDA 13, and the peers' drivers need their
 # libraries' headers, so those two are held to their compilers' warnings and to clang-format.
-TIDY_C := $(wildcard src/*/*.c src/*/*/*.c cuda/*.c tests/*/*.c) $(EXAMPLES_C)
+TIDY_C := $(wildcard src/*/*.c src/*/*/*.c cuda/*.c tests/*/*.c) $(EXAMPLES_C) $(NATIVE_SOURCES)
 TIDY_CXX := $(wildcard src/*/*.cpp) $(EXAMPLES_CXX)
 TIDY_TARGETS := $(addprefix tidy/,$(TIDY_C) $(TIDY_CXX))
 FORMATTED := $(TIDY_C) $(TIDY_CXX) $(wildcard include/*.h src/*/*.h src/*/*/*.h cuda/*.h cuda/*/*.h cuda/*/*.cu cuda/*/*.cuh \
-	tests/*/*.h bench/peers/*)
+	tests/*/*.h python/native/*.h bench/peers/*)
 SHELL_SCRIPTS := $(wildcard .ci/run .ci/*.bats bench/build-peers examples/*.sh packaging/*.bash \
 	third_party/install-packages tests/run tests/mpi/launch tests/*/*.ba*)
 
@@ -35,6 +35,7 @@ TIDY = clang-tidy --quiet $< -- -fno-caret-diagnostics $(SP_CPPFLAGS)
 TIDY_C_FLAGS := $(C_DIALECT) -Wno-unknown-pragmas
 
 tidy/tests/%: TIDY_C_FLAGS += -Itests
+tidy/python/%: TIDY_C_FLAGS += $(PYTHON_CPPFLAGS)
 tidy/src/apps/mpi/%: TIDY_C_FLAGS += $(MPI_CPPFLAGS)
 
 $(addprefix tidy/,$(TIDY_C)): tidy/%: %

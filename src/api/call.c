@@ -88,14 +88,15 @@ static sp_status check_options(api_call *call, const spsolve_options *o)
                    {"restart", o->restart, 0, INT32_MAX / 2},
                    {"digits", o->digits, SPSOLVE_ANY_DIGITS, SP_MOST_DIGITS},
                    {"maxit", o->maxit, 0, INT32_MAX},
-                   {"reserved_for_solves", o->reserved_for_solves, 0, 0},
-                   {"reserved_for_calls", o->reserved_for_calls, 0, 0}};
+                   {"reserved_for_solves", o->reserved_for_solves, 0, 0}};
     for (size_t k = 0; k < SP_COUNT(members); k++)
         if (api_check_range(call, "the options", members[k].name, members[k].value, members[k].least,
                             members[k].most))
             return SP_INVALID_INPUT;
     if (!(o->tol >= 0 && o->tol < 1))
         return API_REFUSE(call, "`tol` is %g, but must be above 0 and below 1", o->tol);
+    if (!(o->threshold >= 0 && o->threshold <= 0.5))
+        return API_REFUSE(call, "`threshold` is %g, but must be above 0 and at most 0.5", o->threshold);
     if (o->transpose && o->adjoint)
         return API_REFUSE(call, "give `transpose` or `adjoint`, but not both");
     return api_check_reserved(call, "the options", o->reserved, sizeof o->reserved);
@@ -114,6 +115,7 @@ sp_status api_begin(api_call *call, const spsolve_options *options)
                                    .called = INFINITY /* so it is not due before a phase has begun */};
     call->error.message[0] = '\0';
     call->base = 0;
+    call->threads = -1;
     call->nnz = call->blamed[SP_ROWS] = call->blamed[SP_COLS] = call->reused = -1;
     return options ? check_options(call, options) : SP_OK;
 }
@@ -130,6 +132,7 @@ sp_status api_begin_in(api_call *call, spsolve_context *context, const spsolve_o
 void api_bind(api_call *call, spsolve_context *context)
 {
     call->context = context;
+    call->threads = context->threads;
     call->callers_threads = omp_get_max_threads();
     if (call->callers_threads != context->threads)
         omp_set_num_threads(context->threads);
@@ -220,6 +223,7 @@ spsolve_status api_report(const api_call *call, sp_status status, spsolve_report
     report->fallback[0] = report->message[0] = '\0';
     report->analysis_reused = call->reused;
     report->nnz = call->nnz;
+    report->threads = call->threads;
     if (call->has_findings)
         report_findings(call, report);
     if (!status)
@@ -253,6 +257,7 @@ sp_options api_solver_options(const spsolve_options *options)
                                                                           : (sp_ordering)options->ordering,
                         .backend = (sp_backend)options->backend,
                         .precision = (sp_precision)options->precision,
+                        .threshold = options->threshold,
                         .digits = options->digits,
                         .force = options->force,
                         .estimate_cond = options->cond,

@@ -29,7 +29,7 @@ typedef struct {
     bool has_findings; /* the next three are set */
     sp_report findings;
     int base;
-    int reused;
+    int reused, threads;
     int64_t nnz, blamed[2];
 } api_call;
 

@@ -55,3 +55,8 @@ void spsolve_context_free(spsolve_context *context)
     sp_gpu_free(context->core.gpu);
     sp_free(context);
 }
+
+void spsolve_prepare_fork(void)
+{
+    omp_pause_resource_all(omp_pause_soft);
+}

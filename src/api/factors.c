@@ -141,7 +141,7 @@ static sp_status refactor(api_call *call, spsolve_factors *factors, const api_bl
         return status;
     if (!factors->inherited)
         share_analysis(factors);
-    sp_solver_begin_call(solver, api_progress(call));
+    sp_solver_begin_call(solver, api_progress(call), call->options->hasty);
     status = sp_solver_refactor(solver, on_device, &call->error);
     if (!factors->inherited)
         share_analysis(factors);

@@ -122,7 +122,7 @@ static sp_status solve_by(solve *work, sp_operation own_solver)
             return SP_NOMEM;
     }
     work->solver = factors->solver[own_solver];
-    sp_solver_begin_call(work->solver, api_progress(call));
+    sp_solver_begin_call(work->solver, api_progress(call), call->options->hasty);
     sp_status status = sp_solver_prepare(work->solver, &work->request, core, &call->error);
     api_note(call, factors, &core->report);
     if (status)

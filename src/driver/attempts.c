@@ -339,6 +339,8 @@ static const struct {
 
 sp_status sp_attempt_next(sp_solver *solver, sp_status failure, sp_error *error)
 {
+    if (solver->options.is_hasty && is_numerical(solver, failure))
+        return failure;
     for (size_t k = 0; failure && k < SP_COUNT(ATTEMPTS);)
         if (ATTEMPTS[k].helps(solver, failure)) {
             solver->standing = SP_STRONGER_ATTEMPT;

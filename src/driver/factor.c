@@ -30,6 +30,8 @@ static sp_status create_factors(sp_solver *solver, sp_analysis *analysis, const 
     sp_status status = sp_progress_poll(solver->options.progress)
                            ? SP_CANCELLED
                            : sp_factors_create(analysis, a, &solver->adjoint, &solver->factors);
+    if (solver->options.threshold > 0 && !analysis->recipe.careful && analysis->recipe.method != SP_METHOD_QR)
+        solver->factors.system.threshold = solver->options.threshold;
     return status ? status : sp_place_factors(solver, error);
 }
 

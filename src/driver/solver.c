@@ -111,8 +111,9 @@ void sp_solver_adopt(sp_solver *solver, sp_analysis *analysis)
     solver->first = sp_analysis_retain(analysis);
 }
 
-void sp_solver_begin_call(sp_solver *solver, sp_progress *progress)
+void sp_solver_begin_call(sp_solver *solver, sp_progress *progress, bool is_hasty)
 {
+    solver->options.is_hasty = is_hasty;
     solver->options.progress = progress;
     solver->report.time = (sp_times){0};
     solver->report.refactored = solver->report.has_x = false;

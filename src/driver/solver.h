@@ -70,6 +70,8 @@ typedef struct {
     sp_rhs_shape expected; /* the B that the predicted memory allows for; zeroed, one real column */
     int digits; /* of x that a direct method must get right; SP_ANY_DIGITS asks for a backward error alone */
     bool force; /* hand over the best X of a solve that fails */
+    double threshold; /* for the pivots of an attempt that is not careful */
+    bool is_hasty;    /* a numerical failure is final, and needs no diagnosis */
     bool estimate_cond;
     bool zero_based; /* how messages count rows and columns */
     sp_krylov_options krylov;
@@ -168,7 +170,7 @@ sp_analysis *sp_solver_analysis(const sp_solver *solver);
 void sp_solver_adopt(sp_solver *solver, sp_analysis *analysis);
 
 /* Starts the report's times afresh, and sets who watches. */
-void sp_solver_begin_call(sp_solver *solver, sp_progress *progress);
+void sp_solver_begin_call(sp_solver *solver, sp_progress *progress, bool is_hasty);
 
 /* Where A's next values may be put on the GPU; NULL if they must go into A itself. */
 void *sp_solver_device_values(const sp_solver *solver);

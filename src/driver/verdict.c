@@ -15,6 +15,8 @@ static const double NEARLY_EXACT = 1e-14;
  * otherwise. */
 static const int PROBE_STEPS[] = {[SP_DOUBLE] = 60, [SP_MIXED] = 10, [SP_SINGLE] = 5};
 
+enum { HASTY_STEPS = 4 };
+
 /* A probe that stalls has come less near to a null vector than one that contracts, for lack of good factors.
  */
 enum { ROUNDS_AFTER_STALLING = 3 };
@@ -123,7 +125,7 @@ static sp_goal goal_of(const sp_call *call)
     sp_goal goal = {.forward = DBL_EPSILON / 2,
                     .backward = SP_SETTLED_BACKWARD,
                     .accepted = factors->system.single ? 16 * DBL_EPSILON : SP_ACCURATE,
-                    .probe_steps = PROBE_STEPS[solver->report.precision],
+                    .probe_steps = options->is_hasty ? HASTY_STEPS : PROBE_STEPS[solver->report.precision],
                     .excuse_faint = sp_attempt_is_careful(solver),
                     .is_rough = factors->system.single,
                     .needs_no_probe = solver->recipe.method == SP_METHOD_TRI,
@@ -143,7 +145,8 @@ static sp_status test_singularity(const sp_call *call, const sp_equations *equat
     sp_solver *solver = call->solver;
     sp_factors *factors = &solver->factors;
     sp_findings *findings = &solver->findings[call->adjoint];
-    if (!findings->probe.suspect.value || factors->system.kind == SP_QR || factors->system.single)
+    if (!findings->probe.suspect.value || factors->system.kind == SP_QR || factors->system.single ||
+        call->options->is_hasty)
         return SP_OK;
     sp_status status = sp_factors_need_values(factors, error);
     if (status)

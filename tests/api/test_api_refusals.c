@@ -216,8 +216,8 @@ static void members_of_the_options(void **state)
     REFUSE_SOLVE(options.tol = 1, "`tol`");
     REFUSE_SOLVE(options.transpose = options.adjoint = 1, "not both");
     REFUSE_SOLVE(options.reserved_for_solves = 1, "reserved");
-    REFUSE_SOLVE(options.reserved_for_calls = 1, "reserved");
-    REFUSE_SOLVE(options.reserved[15] = 1, "reserved member of the options");
+    REFUSE_SOLVE(options.threshold = 0.6, "`threshold`");
+    REFUSE_SOLVE(options.reserved[14] = 1, "reserved member of the options");
     spsolve_factors_free(factors);
 
     options.preconditioner = SPSOLVE_PRECONDITIONER_ILU;

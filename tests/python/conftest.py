@@ -1,0 +1,28 @@
+import os
+
+import numpy as np
+import pytest
+
+ON_GPU = os.environ.get("SPSOLVE_TEST_BACKEND") == "gpu"
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture
+def cupy():
+    if not ON_GPU:
+        pytest.skip("needs a GPU")
+    import cupy
+    import cupyx.scipy.sparse  # noqa: F401
+
+    return cupy
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not ON_GPU:
+        pytest.skip("needs a GPU")
+    return request.param
