@@ -65,6 +65,39 @@ links() {
     [[ -z $(find 'staged here' ! -type d -o -name spsolve) ]]
 }
 
+# imports ENVIRONMENT: the package and its command work there, far from the sources.
+imports() {
+    run -0 "$1/bin/python" -I -c 'import spsolve; print(spsolve.solve([[4, 1], [2, 3]], [6, 8]))'
+    [[ $output == '[1. 2.]' ]]
+    run -0 "$1/bin/spsolve" -R=chol -file="$ROOT/matrices/lap2D_5pt_n100.mtx"
+    [[ $output == *'x[9999] = 5.147265E+00' ]]
+}
+
+@test "the wheel installs without a compiler, and brings its libraries" {
+    make -C "$ROOT" wheel
+    python3 -m venv fresh
+    PATH=$PWD/fresh/bin pip install --quiet --no-compile --only-binary :all: "$ROOT"/build/wheel/spsolve-*manylinux*.whl
+    imports fresh
+    site=$(echo fresh/lib/python*/site-packages)
+    grep -q cudaGetDeviceCount "$site/spsolve/libspsolve.so.1"
+    [[ -e $site/spsolve/py.typed ]]
+    ldd "$site"/spsolve/*.so* "$site/spsolve.scripts/spsolve" >libraries
+    run -1 grep -vE ":$|/site-packages/|linux-vdso|ld-linux|/lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so" libraries
+    fresh/bin/pip install --quiet --no-compile --constraint "$ROOT/.ci/requirements.txt" casadi
+    run -0 fresh/bin/python -I "$ROOT/examples/python/hanging_chain.py"
+    [[ $output == *'sags by 0.796'* ]]
+}
+
+@test "pip installs from the checkout, and from its git URL" {
+    python3 -m venv fresh
+    fresh/bin/pip install --quiet --no-compile "$ROOT"
+    imports fresh
+    fresh/bin/pip uninstall --quiet --yes spsolve
+    [[ ! -e fresh/bin/spsolve ]]
+    NVCC='' CFLAGS=-O0 fresh/bin/pip install --quiet --no-compile "git+file://$ROOT"
+    imports fresh
+}
+
 @test "the source archive holds what a clone does" {
     make -C "$ROOT" dist
     diff <(git -C "$ROOT" ls-tree -r --name-only HEAD | sort) \

@@ -34,7 +34,8 @@ class Adapter(LinearOperator):  # type: ignore[type-arg]
     """Another solver in the shape of spsolve.Factors. `make` returns a function that factors each matrix."""
 
     def __init__(self, make: Callable[[], Callable[[Matrix], Solve]], a: Matrix) -> None:
-        self.a, self.factor, self.dtype, self.shape = a, make(), a.dtype, a.shape
+        super().__init__(a.dtype, a.shape)
+        self.a, self.factor = a, make()
         self.solve = self.factor(a)
 
     def refactor(self, values: Array) -> None:

@@ -21,7 +21,7 @@ class Network(NamedTuple):
 
 def load(ends: Array, impedance: Array, generators: Array) -> tuple[Network, Array]:
     """A network under random loads, and the voltages that they should lead to."""
-    n, branches = ends.max() + 1, np.arange(len(impedance))
+    n, branches, ends = ends.max() + 1, np.arange(len(impedance), dtype=np.int32), ends.astype(np.int32)
     incidence = sp.csr_array((np.repeat([1.0, -1], len(branches)), (np.tile(branches, 2), ends.ravel())))
     admittance = sp.csr_array(incidence.T @ sp.diags_array(1 / impedance) @ incidence)
     stiffness = incidence.T @ sp.diags_array(1 / abs(impedance)) @ incidence + sp.eye_array(n)
@@ -34,14 +34,15 @@ def load(ends: Array, impedance: Array, generators: Array) -> tuple[Network, Arr
 
 def newton(network: Network, factor: Callable[[Any], Any] = spsolve.factor) -> Array:
     """The voltages. The unknowns are their angles and then their magnitudes, but for those that are held."""
-    y, n = network.admittance.tocoo(), len(network.power)
-    is_free = ~np.isin(np.arange(2 * n), np.r_[network.generators[0], n + network.generators])
-    diagonal = np.flatnonzero(y.row == y.col)
+    y, n = network.admittance, len(network.power)
+    row, col = np.arange(n).repeat(np.diff(y.indptr)), y.indices.astype(np.intp)
+    diagonal = np.flatnonzero(row == col)
+    is_free = np.ones(2 * n, bool)
+    is_free[network.generators[0]] = is_free[n + network.generators] = False
 
     # The four blocks have the admittances' pattern. `source` tells where each entry is found among their values.
-    numbered = [sp.coo_array((1 + k * y.nnz + np.arange(y.nnz), y.coords)) for k in range(4)]
-    source = sp.csc_array(sp.block_array([numbered[:2], numbered[2:]]))[is_free][:, is_free]
-    source.sort_indices()
+    blocks = [sp.csr_array((k * y.nnz + np.arange(y.nnz), y.indices, y.indptr)) for k in range(4)]
+    source = sp.csc_array(sp.block_array([blocks[:2], blocks[2:]]))[:, is_free][is_free]
 
     state, factors = np.r_[np.zeros(n), network.magnitude], None
     for _ in range(20):
@@ -50,11 +51,11 @@ def newton(network: Network, factor: Callable[[Any], Any] = spsolve.factor) -> A
         mismatch = np.r_[(power - network.power).real, (power - network.power).imag][is_free]
         if abs(mismatch).max() < 1e-8:
             return np.asarray(voltage)
-        terms = voltage[y.row] * (y.data * voltage[y.col]).conj()
-        by_angle, by_magnitude = -1j * terms, terms / state[n + y.col]
+        terms = voltage[row] * (y.data * voltage[col]).conj()
+        by_angle, by_magnitude = -1j * terms, terms * (1 / state[n:])[col]
         by_angle[diagonal] += 1j * power
         by_magnitude[diagonal] += power / state[n:]
-        values = np.r_[by_angle.real, by_magnitude.real, by_angle.imag, by_magnitude.imag][source.data - 1]
+        values = np.r_[by_angle.real, by_magnitude.real, by_angle.imag, by_magnitude.imag][source.data]
         if factors is None:
             factors = factor(sp.csc_array((values, source.indices, source.indptr)))
         else:

@@ -77,7 +77,8 @@ class Analysis:
         if pattern.shape != self.shape:
             raise ValueError(f"A has the shape {pattern.shape}, but had {self.shape}")
         library = library_of(values)
-        values = library.numbers(values, "A", self._is_complex)
+        if self._is_complex:
+            values = library.numbers(values, "A", True)
         if self._pattern.equals(pattern) and library.is_complex(values) == self._is_complex:
             return self, values
         return Analysis(pattern, values, False, self._context, self._settings)._watch(a), values

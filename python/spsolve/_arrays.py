@@ -10,6 +10,7 @@ import numpy as np
 Array: TypeAlias = Any  # of any of the three, two of which are optional
 
 _REAL, _COMPLEX = np.dtype(np.float64), np.dtype(np.complex128)
+_NARROW, _WIDE = np.dtype(np.int32), np.dtype(np.int64)
 _DEFAULT_STREAM = 1  # DLPack's name for the one whose work the library waits for
 
 
@@ -34,8 +35,8 @@ class NumPy:
         """Contiguous, and both of 32 or of 64 bits."""
         if first.dtype.kind not in "iu" or second.dtype.kind not in "iu":
             raise TypeError(f"a sparse matrix's indices are {first.dtype} and {second.dtype}, not integers")
-        dtype = np.int32 if first.dtype == second.dtype == np.int32 else np.int64
-        return self.xp.require(first, dtype, "C"), self.xp.require(second, dtype, "C")
+        dtype = _NARROW if first.dtype == second.dtype == _NARROW else _WIDE
+        return self.xp.ascontiguousarray(first, dtype), self.xp.ascontiguousarray(second, dtype)
 
     def is_complex(self, array: Array) -> bool:
         return bool(array.dtype.kind == "c")
@@ -52,7 +53,7 @@ class NumPy:
         return array.copy()
 
     def are_equal(self, one: Array, other: Array) -> bool:
-        return bool(self.xp.array_equal(one, other))
+        return one.shape == other.shape and not self.xp.count_nonzero(one != other)
 
     def export(self, array: Array) -> object:
         """For the extension."""

@@ -34,8 +34,7 @@ class Factors(LinearOperator):  # type: ignore[type-arg]
         self._factored, self._solved = outcome[1], ()
         if handle is None:
             self._analysis = analysis
-            self.dtype = np.dtype(np.complex128 if analysis._is_complex else np.float64)
-            self.shape = analysis.shape[1], analysis.shape[0]
+            super().__init__(np.complex128 if analysis._is_complex else np.float64, analysis.shape[::-1])
 
     def refactor(self, A: Matrix | Array) -> None:
         """Factor new values: a matrix, or only its `data`.

@@ -1,7 +1,11 @@
-"""The extension, and the contexts that all calls of this process share."""
+"""The extension, its OpenMP runtime, and the contexts that all calls of this process share."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+__all__ = ["contexts", "native", "threads_to_take"]
 
 
 def _has_lost_openmp_threads() -> bool:
@@ -11,12 +15,22 @@ def _has_lost_openmp_threads() -> bool:
     return bool(flags & forked_without_exec) and b"libgomp" in Path("/proc/self/maps").read_bytes()
 
 
-# GCC's runtime would wait for those threads for ever. This must be known before the extension loads it.
-_IS_CONFINED = _has_lost_openmp_threads()
+@contextmanager
+def _brief_spinning() -> Iterator[None]:
+    """GCC's idle threads spin for milliseconds, on cores that NumPy's BLAS wants next. It reads this as it loads."""
+    is_ours = not os.environ.keys() & {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"}
+    if is_ours:
+        os.environ["GOMP_SPINCOUNT"] = "3000"
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ["GOMP_SPINCOUNT"]
 
-from . import _native as native  # noqa: E402
 
-__all__ = ["contexts", "native", "threads_to_take"]
+_IS_CONFINED = _has_lost_openmp_threads()  # for which it would wait for ever
+with _brief_spinning():
+    from . import _native as native
 
 contexts: dict[tuple[int, int, int], object] = {}
 _inherited: list[object] = []  # never freed, as their GPU is the parent's

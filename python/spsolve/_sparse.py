@@ -95,4 +95,4 @@ def split(a: Matrix, name: str = "A") -> tuple[Pattern, Array]:
         row, col = a.nonzero()
         pattern, values = Pattern("coo", a.shape, row, col, is_converted=True), a[row, col]
     row, col = library_of(pattern.row).indices(pattern.row, pattern.col)
-    return pattern._replace(row=row, col=col), library_of(values).numbers(values, name)
+    return Pattern(*pattern[:2], row, col, *pattern[4:]), library_of(values).numbers(values, name)

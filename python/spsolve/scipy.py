@@ -66,7 +66,7 @@ class SuperLU(LinearOperator):  # type: ignore[type-arg]
             if _is_singular(error, A):
                 raise RuntimeError(f"Factor is exactly singular, or as good as: {error}") from error
             raise
-        self.shape, self.dtype = A.shape, _floating(A.dtype)
+        super().__init__(_floating(A.dtype), A.shape)
         self.nnz: int = self._factors.report["factor_nnz"]
 
     @property

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/denormals.h"
+#include "base/threads.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -105,8 +106,12 @@ void sp_crew_run(int threads, bool flushes, void (*work)(void *context), void *c
     crew team = {notices, .idle = 0};
     for (int t = 0; t < threads; t++)
         atomic_init(&notices[t].left, 0);
+    sp_seats seats = {0};
+    sp_take_seat(&seats);
 #pragma omp parallel num_threads(threads)
     {
+        if (omp_get_thread_num() > 0)
+            sp_take_seat(&seats);
 #pragma omp single
         team.at_work = team.size = omp_get_num_threads();
         bool flushed = sp_flush_denormals(flushes);

@@ -98,3 +98,28 @@ int sp_threads_to_take(int wanted)
     int left = wanted > 1 ? threads_obtainable(wanted - 1 + SPARE) : 0;
     return SP_MIN(wanted, 1 + SP_MAX(left - SPARE, left / 2));
 }
+
+static bool claim(sp_seats *seats, int processor)
+{
+    uint64_t bit = UINT64_C(1) << processor % 64;
+    return !(__atomic_fetch_or(&seats->taken[processor / 64], bit, __ATOMIC_RELAXED) & bit);
+}
+
+void sp_take_seat(sp_seats *seats)
+{
+    _Static_assert(sizeof seats->taken == sizeof(cpu_set_t), "there is a bit for each processor of a set");
+    cpu_set_t allowed, one;
+    int own = sched_getcpu();
+    if (own < 0 || own >= CPU_SETSIZE || claim(seats, own) || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    for (int k = 1; k < CPU_SETSIZE; k++) {
+        int other = (own + k) % CPU_SETSIZE;
+        if (!CPU_ISSET(other, &allowed) || !claim(seats, other))
+            continue;
+        CPU_ZERO(&one);
+        CPU_SET(other, &one);
+        if (!sched_setaffinity(0, sizeof one, &one))
+            sched_setaffinity(0, sizeof allowed, &allowed);
+        return;
+    }
+}

@@ -26,3 +26,12 @@ def device(request):
     if request.param == "cuda" and not ON_GPU:
         pytest.skip("needs a GPU")
     return request.param
+
+
+def pytest_unconfigure(config):
+    """Ends with the line that tests/run does."""
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped, known = (
+        len(stats.get(kind, ())) for kind in ("passed", "failed", "error", "skipped", "xfailed")
+    )
+    print(f"{passed} passed, {failed + errors} failed, {skipped + known} skipped")

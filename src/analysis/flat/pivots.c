@@ -17,6 +17,7 @@ typedef struct {
     sp_idx *pivot_of; /* by column: the row whose pivot it is, or FREE */
     sp_idx *wanted;   /* by column: the row that prefers it */
     sp_idx *mark;     /* by column: the last row to have reached it, plus 1 */
+    sp_idx *searched; /* by column: where a search through its pivot's row ends; see prune */
     sp_idx *path, *next;
     sp_idx *lower,
         *upper; /* the present row's columns: L's in reverse order of elimination, and the free ones */
@@ -38,11 +39,39 @@ static void reach(elimination *work, sp_idx i, sp_idx j)
                 work->next[depth] = program->row[work->pivot_of[j]].pivot + 1;
             }
         }
-        while (depth >= 0 && work->next[depth] == program->row[work->pivot_of[work->path[depth]] + 1].begin)
+        while (depth >= 0 && work->next[depth] == work->searched[work->path[depth]])
             work->lower[work->nlower++] = work->path[depth--];
         if (depth < 0)
             return;
         j = program->col[work->next[depth]++];
+    }
+}
+
+/* A row of U that has the new pivot's column, and that the new row has used, leads to its free columns
+ * through that one. So searches may skip them (Eisenstat and Liu, 1993). */
+static void prune(elimination *work, sp_idx pivot)
+{
+    sp_idx *col = work->program->col;
+    for (sp_idx k = 0; k < work->nlower; k++) {
+        sp_idx j = work->lower[k];
+        const sp_program_row *row = &work->program->row[work->pivot_of[j]];
+        int32_t kept = row->pivot + 1, end = row[1].begin, e = kept;
+        if (work->searched[j] < end)
+            continue;
+        while (e < end && col[e] != pivot)
+            e++;
+        if (e == end)
+            continue;
+        for (e = kept; e < end; e++)
+            if (work->pivot_of[col[e]] != FREE) {
+                sp_idx moved = col[e];
+                scalar value = work->value[e];
+                col[e] = col[kept];
+                work->value[e] = work->value[kept];
+                col[kept] = moved;
+                work->value[kept++] = value;
+            }
+        work->searched[j] = kept;
     }
 }
 
@@ -130,7 +159,8 @@ static sp_status eliminate_row(elimination *work, sp_idx i, sp_idx *const at[2])
         }
         work->x[j] = 0;
     }
-    program->row[i + 1].begin = program->size;
+    work->searched[pivot] = program->row[i + 1].begin = program->size;
+    prune(work, pivot);
     bool is_too_long = program->size - program->row[i].lower > UINT16_MAX;
     return is_too_long || program->products + program->size > work->rules.most_products ? SP_TOO_LARGE
                                                                                         : SP_OK;
@@ -140,11 +170,11 @@ sp_status TYPED(sp_choose_pivots)(const sp_matrix *a, const double *col_scale, s
                                   sp_program_rules rules, sp_program *program)
 {
     int64_t n = a->rows;
-    sp_idx *all = sp_calloc(7 * n, sizeof *all);
+    sp_idx *all = sp_calloc(8 * n, sizeof *all);
     elimination work = {a, col_scale, rules, program, .x = sp_calloc(n, sizeof(scalar))};
     sp_status status = all && work.x && make_room(&work, sp_matrix_nnz(a) + 1) ? SP_OK : SP_NOMEM;
-    sp_idx **arrays[] = {&work.pivot_of, &work.wanted, &work.mark, &work.path,
-                         &work.next,     &work.lower,  &work.upper};
+    sp_idx **arrays[] = {&work.pivot_of, &work.wanted, &work.mark,  &work.searched,
+                         &work.path,     &work.next,   &work.lower, &work.upper};
     for (size_t k = 0; all && k < SP_COUNT(arrays); k++)
         *arrays[k] = all + k * n;
     for (sp_idx i = 0; !status && i < n; i++) {
