@@ -60,9 +60,8 @@ def main() -> None:
         )
         print(f"{name:11}{ours} | {theirs} |", *(f"{ratio:.2f}" for ratio in rows[-1]), flush=True)
     for title, ratios in zip(("with", "without", "iterations"), zip(*rows, strict=True), strict=True):
-        print(
-            f"{title}: geomean {geometric_mean(ratios):.2f}, median {median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}"
-        )
+        middle = f"geomean {geometric_mean(ratios):.2f}, median {median(ratios):.2f}"
+        print(f"{title}: {middle}, from {min(ratios):.2f} to {max(ratios):.2f}")
 
 
 if __name__ == "__main__":

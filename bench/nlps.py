@@ -170,7 +170,7 @@ def traffic(p: Program, size: int) -> None:
 
 
 def twice(p: Program, size: int) -> None:
-    """The oscillator, with one of its equations stated again in other units. MUMPS takes minutes at full size."""
+    """The oscillator, with some equations stated again in other units. MUMPS takes minutes at full size."""
     oscillator(p, size // 10)
     p.require(0.3 * p.constraints[0][0][::7])
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the loops of examples/python with spsolve, SciPy, pypardiso and scikit-sparse, and the binding itself."""
+"""Times the binding, and the loops of examples/python beside SciPy, pypardiso and scikit-sparse."""
 
 import argparse
 import sys
@@ -30,11 +30,11 @@ Solve: TypeAlias = Callable[[Array], Array]
 Factor: TypeAlias = Callable[[Matrix], Any]
 
 
-class Adapter(LinearOperator):  # type: ignore[type-arg]
+class Adapter(LinearOperator):
     """Another solver in the shape of spsolve.Factors. `make` returns a function that factors each matrix."""
 
     def __init__(self, make: Callable[[], Callable[[Matrix], Solve]], a: Matrix) -> None:
-        super().__init__(a.dtype, a.shape)
+        super().__init__(a.dtype, a.shape)  # type: ignore[call-arg]
         self.a, self.factor = a, make()
         self.solve = self.factor(a)
 
@@ -134,7 +134,7 @@ def best_of_some(work: Callable[[], Array], seconds: float) -> tuple[float, Arra
 
 def time_binding() -> None:
     """The library's own work on two rows is counted too."""
-    a, b = sp.csr_array([[4.0, 1], [2, 3]]), np.ones(2)
+    a, b = sp.csr_array([[4.0, 1.0], [2.0, 3.0]]), np.ones(2)
     f = spsolve.factor(a, threads=1)
     for call in ("f.solve(b)", "f.solve(b, check=False)", "f.refactor(a.data)", "f.refactor(a)"):
         seconds = min(timeit.repeat(call, number=2000, globals={"f": f, "a": a, "b": b})) / 2000

@@ -40,7 +40,7 @@ def newton(network: Network, factor: Callable[[Any], Any] = spsolve.factor) -> A
     is_free = np.ones(2 * n, bool)
     is_free[network.generators[0]] = is_free[n + network.generators] = False
 
-    # The four blocks have the admittances' pattern. `source` tells where each entry is found among their values.
+    # The four blocks have the admittances' pattern. `source` has each entry's place among their values.
     blocks = [sp.csr_array((k * y.nnz + np.arange(y.nnz), y.indices, y.indptr)) for k in range(4)]
     source = sp.csc_array(sp.block_array([blocks[:2], blocks[2:]]))[:, is_free][is_free]
 

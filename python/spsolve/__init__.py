@@ -8,6 +8,7 @@ X = spsolve.solve_batch(A, values, B)
 import importlib
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from . import scipy
 from ._analysis import Analysis, analyse
@@ -17,6 +18,9 @@ from ._options import Options, SolveOptions
 from ._reports import Error
 from ._runtime import native
 from ._solve import solve
+
+if TYPE_CHECKING:
+    from . import torch as torch
 
 __all__ = [
     "Analysis",

@@ -112,7 +112,7 @@ def analyse_for(
     dimensions: int,
     *choices: *tuple[Method, Ordering, Backend, int | None, Options],
 ) -> tuple[Analysis, Array]:
-    """For factors of these values, or of A's own if they are None. The first that are factored are the sample."""
+    """For factors of these values, or of A's own if they are None. They will be its sample."""
     if isinstance(A, Analysis):
         require_no_options(*choices)
         if values is None:

@@ -113,4 +113,5 @@ def _library_of(kind: type) -> NumPy:
 
 def library_of(array: Array) -> NumPy:
     """NumPy takes whatever the other two do not."""
-    return _library_of(type(array))
+    kind: type = type(array)
+    return _library_of(kind)

@@ -16,14 +16,14 @@ from ._sparse import Matrix
 
 
 class BatchError(Error):
-    """Some members have failed. It reports on the first; `statuses` has each member's, and `x` is NaN for those."""
+    """Some members have failed. `statuses` has each member's, and `x` is NaN for those that failed."""
 
     statuses: list[str]
     x: Array
 
 
 class Batch:
-    """Factors for each row of `values`, on A's pattern. A member that cannot be factored fails in each solve."""
+    """Factors for each row of `values`, on A's pattern. One that cannot be factored fails its solves."""
 
     def __init__(
         self,

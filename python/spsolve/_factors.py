@@ -16,7 +16,7 @@ from ._solve import take_sides
 from ._sparse import Matrix
 
 
-class Factors(LinearOperator):  # type: ignore[type-arg]
+class Factors(LinearOperator):
     """What `factor` returns. As a LinearOperator it is A's inverse, so `f @ b` is `f.solve(b)`."""
 
     def __init__(self, analysis: Analysis, values: Array, verify: bool) -> None:
@@ -34,12 +34,13 @@ class Factors(LinearOperator):  # type: ignore[type-arg]
         self._factored, self._solved = outcome[1], ()
         if handle is None:
             self._analysis = analysis
-            super().__init__(np.complex128 if analysis._is_complex else np.float64, analysis.shape[::-1])
+            dtype = np.complex128 if analysis._is_complex else np.float64
+            super().__init__(dtype, analysis.shape[::-1])  # type: ignore[call-arg]
 
     def refactor(self, A: Matrix | Array) -> None:
         """Factor new values: a matrix, or only its `data`.
 
-        A matrix with another pattern is analysed anew. After a failure, solves fail until a refactor succeeds.
+        A matrix with another pattern is analysed anew. After a failure, solves fail until this succeeds.
         """
         try:
             analysis, values = self._analysis._take(A)
@@ -86,7 +87,7 @@ class Factors(LinearOperator):  # type: ignore[type-arg]
 
     @property
     def unchecked(self) -> LinearOperator[Any]:
-        """The inverse by solves without `check`: for a preconditioner, whose errors the iteration corrects."""
+        """The inverse by solves without `check`: a preconditioner, whose errors an iteration corrects."""
 
         def plain(b: Array) -> Array:
             return self.solve(b, check=False)

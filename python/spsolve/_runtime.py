@@ -17,7 +17,7 @@ def _has_lost_openmp_threads() -> bool:
 
 @contextmanager
 def _brief_spinning() -> Iterator[None]:
-    """GCC's idle threads spin for milliseconds, on cores that NumPy's BLAS wants next. It reads this as it loads."""
+    """While OpenMP loads. Its idle threads would spin for milliseconds, on cores that NumPy wants next."""
     is_ours = not os.environ.keys() & {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"}
     if is_ours:
         os.environ["GOMP_SPINCOUNT"] = "3000"

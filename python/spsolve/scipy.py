@@ -17,7 +17,7 @@ from ._factors import factor
 from ._options import Ordering
 from ._reports import Error, Report, warn
 from ._solve import solve
-from ._sparse import Matrix
+from ._sparse import Matrix, is_sparse
 
 __all__ = ["MatrixRankWarning", "SuperLU", "factorized", "splu", "spsolve"]
 
@@ -54,7 +54,7 @@ def _solve_finite(solver: Callable[[Array], Array], b: Array, dtype: np.dtype[An
     return np.where(kept, solver(np.where(kept, b, 0)), np.nan).astype(dtype, copy=False)
 
 
-class SuperLU(LinearOperator):  # type: ignore[type-arg]
+class SuperLU(LinearOperator):
     """What `splu` returns. It is also A's inverse as a LinearOperator."""
 
     def __init__(self, A: Matrix, ordering: Ordering) -> None:
@@ -66,7 +66,7 @@ class SuperLU(LinearOperator):  # type: ignore[type-arg]
             if _is_singular(error, A):
                 raise RuntimeError(f"Factor is exactly singular, or as good as: {error}") from error
             raise
-        super().__init__(_floating(A.dtype), A.shape)
+        super().__init__(_floating(A.dtype), A.shape)  # type: ignore[call-arg]
         self.nnz: int = self._factors.report["factor_nnz"]
 
     @property
@@ -138,15 +138,15 @@ def _solve_sparse(A: Matrix, b: Matrix, ordering: Ordering, dtype: np.dtype[Any]
 def spsolve(A: Matrix, b: Array, permc_spec: str | None = None, use_umfpack: bool = True) -> Array:
     """Solve A x = b for a square A. If A is singular, warn and return NaN."""
     A, ordering = _as_sparse(A), _ordering(permc_spec)
-    b = b if scipy.sparse.issparse(b) else np.asarray(b)
+    b = b if is_sparse(b) else np.asarray(b)
     if A.shape[0] != A.shape[1]:
         raise ValueError(f"matrix must be square (has shape {A.shape})")
     if b.ndim == 0 or b.shape[0] != A.shape[0]:
         raise ValueError(f"matrix - rhs dimension mismatch ({A.shape} - {b.shape})")
     dtype = np.promote_types(_floating(A.dtype), b.dtype)
     if b.shape[1:] in ((), (1,)):
-        b = (b.toarray() if scipy.sparse.issparse(b) else b).ravel()
-    if scipy.sparse.issparse(b):
+        b = (b.toarray() if is_sparse(b) else b).ravel()
+    if is_sparse(b):
         return _solve_sparse(A, b, ordering, dtype)
     try:
         return _solve_finite(lambda b: solve(A, b, ordering=ordering), b, dtype)

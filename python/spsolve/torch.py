@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Unpack
 
 import torch
+from torch.utils.dlpack import from_dlpack
 
 from ._analysis import Analysis, analyse_for
 from ._batch import Batch
@@ -17,7 +18,7 @@ __all__ = ["solve"]
 
 def _coordinates(pattern: Pattern, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
     """The row and the column of each value."""
-    row, col = (torch.from_dlpack(indices).to(device, torch.int64) for indices in (pattern.row, pattern.col))
+    row, col = (from_dlpack(indices).to(device, torch.int64) for indices in (pattern.row, pattern.col))
     if pattern.format in ("csr", "bsr"):
         row = torch.repeat_interleave(row.diff())
     elif pattern.format == "csc":

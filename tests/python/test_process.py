@@ -71,7 +71,8 @@ WORKERS = """
 
 @pytest.mark.parametrize("imports", ["spsolve", "torch, spsolve", "spsolve, torch"])
 def test_forked_workers_after_threads_have_run(imports):
-    before = f"import {imports}, systems; inherited = [spsolve.factor(systems.laplacian(200), backend='cpu', threads=3)]"
+    before = f"import {imports}, systems; a = systems.laplacian(200)"
+    before += "; inherited = [spsolve.factor(a, backend='cpu', threads=3)]"
     if "torch" in imports:
         before += "; torch.ones(10**6).exp().sum()"
     assert run_script(WORKERS.format(before=before, between="work(0)")).split() == ["3"] * 4
