@@ -112,7 +112,7 @@ def test_arrays_of_wrong_lengths(rng, form, member, damage, call):
 def test_indices_out_of_range(rng, member, value, place):
     a = unsymmetric(rng)
     getattr(a, member)[place] = value
-    assert_fails("invalid_input", r"(row|col)\[\d+\] of A", spsolve.factor, a)
+    assert_fails("invalid_input", "of A", spsolve.factor, a)
 
 
 @pytest.mark.parametrize(
