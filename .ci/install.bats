@@ -38,6 +38,14 @@ links() {
     [[ $(readelf --dynamic static cmake/solve) != *libspsolve* ]]
 }
 
+# imports ENVIRONMENT: the package and its command work there, far from the sources.
+imports() {
+    run -0 "$1/bin/python" -I -c 'import spsolve; print(spsolve.solve([[4, 1], [2, 3]], [6, 8]))'
+    [[ $output == '[1. 2.]' ]]
+    run -0 "$1/bin/spsolve" -R=chol -file="$ROOT/matrices/lap2D_5pt_n100.mtx"
+    [[ $output == *'x[9999] = 5.147265E+00' ]]
+}
+
 @test "the package installs, works and is removed" {
     as_root=(env)
     ((EUID == 0)) || as_root=(sudo)
@@ -63,14 +71,6 @@ links() {
     [[ -s "staged here/opt/sp/share/bash-completion/completions/spsolve" ]]
     make -C clone uninstall "${where[@]}"
     [[ -z $(find 'staged here' ! -type d -o -name spsolve) ]]
-}
-
-# imports ENVIRONMENT: the package and its command work there, far from the sources.
-imports() {
-    run -0 "$1/bin/python" -I -c 'import spsolve; print(spsolve.solve([[4, 1], [2, 3]], [6, 8]))'
-    [[ $output == '[1. 2.]' ]]
-    run -0 "$1/bin/spsolve" -R=chol -file="$ROOT/matrices/lap2D_5pt_n100.mtx"
-    [[ $output == *'x[9999] = 5.147265E+00' ]]
 }
 
 @test "the wheel installs without a compiler, and brings its libraries" {

@@ -25,6 +25,9 @@ static double now(void)
 /* Taking the GIL may mean waiting for another thread, so a short call never does. */
 static const double SECONDS_BETWEEN_LOOKS = 0.04;
 
+/* A handler runs in the middle of a call, whose locks and factors are in use. */
+static _Thread_local bool is_in_handler;
+
 static int look_for_signals(void *user, const char *phase, double share)
 {
     (void)phase;
@@ -33,16 +36,21 @@ static int look_for_signals(void *user, const char *phase, double share)
     if (own->is_interrupted || now() < own->due)
         return own->is_interrupted;
     PyEval_RestoreThread(own->thread);
+    is_in_handler = true;
     own->is_interrupted = PyErr_CheckSignals() < 0;
+    is_in_handler = false;
     own->thread = PyEval_SaveThread();
     own->due = now() + SECONDS_BETWEEN_LOOKS;
     return own->is_interrupted;
 }
 
-/* Reads the options and releases the GIL, unless the other arguments were not `sound`. */
+/* Reads any options and releases the GIL, unless the other arguments were not `sound`. */
 static bool begin(call *own, bool sound, PyObject *options)
 {
-    if (!sound || !read_settings(&own->arrays, options, &own->settings)) {
+    if (sound && is_in_handler)
+        PyErr_SetString(PyExc_RuntimeError,
+                        "spsolve cannot be called by a signal handler that has interrupted it");
+    if (!sound || is_in_handler || (options && !read_settings(&own->arrays, options, &own->settings))) {
         end_loan(&own->arrays);
         return false;
     }
@@ -212,9 +220,10 @@ static PyObject *member_report(PyObject *module, PyObject *args)
     long long member = 0;
     spsolve_batch *batch = NULL;
     call own = {0};
-    if (!PyArg_ParseTuple(args, "OL", &handle, &member) || !(batch = PyCapsule_GetPointer(handle, BATCH)))
+    bool sound =
+        PyArg_ParseTuple(args, "OL", &handle, &member) && (batch = PyCapsule_GetPointer(handle, BATCH));
+    if (!begin(&own, sound, NULL))
         return NULL;
-    own.thread = PyEval_SaveThread();
     spsolve_batch_report(batch, member, &own.report);
     return end(&own, NULL, NULL);
 }

@@ -95,7 +95,7 @@ static bool read_option(loan *arrays, const option *of, PyObject *given, setting
     case FRACTION:
         if ((*(double *)member = PyFloat_AsDouble(given)) > 0)
             return true;
-        PyErr_Format(PyExc_ValueError, "`%s` is %R, but must be above 0 and below 1", of->name, given);
+        PyErr_Format(PyExc_ValueError, "`%s` is %R, but must be a number above 0", of->name, given);
         return false;
     case LOWER:
         out->options.lower = &out->lower;

@@ -35,9 +35,19 @@ class Analysis:
 
     def _watch(self, a: Matrix) -> Analysis:
         """SciPy sorts a matrix in place when that suits it, after which its `data` is in another order."""
-        if is_sparse(a) and not getattr(a, "has_canonical_format", True):
+        if not getattr(a, "has_canonical_format", True):
             self._unsorted = weakref.ref(a)
         return self
+
+    def _is_in_doubt(self, values: Array) -> bool:
+        """Most operations sort a compressed matrix, so another's `data` may be sorted where its is not."""
+        if self._unsorted is None:
+            return False
+        source = self._unsorted()
+        if source is not None and not self._pattern.equals(split(source)[0]):
+            return True
+        is_own = source is not None and values is source.data
+        return not (is_own or self._pattern.format == "coo" or isinstance(library_of(values), Torch))
 
     def _fit(self, values: Array, dimensions: int) -> tuple[Analysis, Array]:
         """Bare values as the library takes them, with an analysis for their field."""
@@ -45,11 +55,10 @@ class Analysis:
             raise ValueError(
                 "bare values need an A in CSR, CSC, COO or square-block BSR format: give the matrix"
             )
-        source = self._unsorted and self._unsorted()
-        if source is not None and not self._pattern.equals(split(source)[0]):
+        if self._is_in_doubt(values):
             raise ValueError(
-                "A's entries have been reordered since it was analysed, so the order of bare values is in "
-                "doubt: give the matrix, or call A.sum_duplicates() before the analysis"
+                "the order of bare values is in doubt, as A was analysed unsorted and SciPy sorts in place: "
+                "give the matrix, or call A.sum_duplicates() before the analysis"
             )
         library = library_of(values)
         values = library.numbers(values, "`values`", self._is_complex)
@@ -80,7 +89,7 @@ class Analysis:
         if self._is_complex:
             values = library.numbers(values, "A", True)
         if self._pattern.equals(pattern) and library.is_complex(values) == self._is_complex:
-            return self, values
+            return self._watch(a) if self._unsorted else self, values
         return Analysis(pattern, values, False, self._context, self._settings)._watch(a), values
 
 
@@ -119,5 +128,6 @@ def analyse_for(
             raise TypeError("an Analysis keeps no values, so `values` must give them")
         return A._take(values) if dimensions == 1 else A._fit(values, dimensions)
     pattern, own = split(A)
-    analysis = Analysis(pattern, own, False, *settle(*choices, own, values))._watch(A)
-    return (analysis, own) if values is None else analysis._fit(values, dimensions)
+    analysis = Analysis(pattern, own, False, *settle(*choices, own, values))
+    analysis, values = (analysis, own) if values is None else analysis._fit(values, dimensions)
+    return analysis._watch(A), values

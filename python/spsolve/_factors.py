@@ -46,8 +46,11 @@ class Factors(LinearOperator):
             analysis, values = self._analysis._take(A)
             self._factor(analysis, values, self._handle if analysis is self._analysis else None)
         except BaseException as cause:
-            found = cause.report if isinstance(cause, Error) else {"status": "invalid_input"}
-            self._failure = self.report | found | {"message": f"the last refactor has failed: {cause}"}
+            status = "invalid_input" if isinstance(cause, Exception) else "cancelled"
+            found = cause.report if isinstance(cause, Error) else {"status": status}
+            self._failure = (
+                self.report | found | {"message": f"the last refactor has failed: {str(cause) or status}"}
+            )
             raise
         self._failure = None
 

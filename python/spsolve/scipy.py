@@ -33,7 +33,9 @@ def _ordering(permc_spec: str | None) -> Ordering:
 
 
 def _as_sparse(a: Matrix) -> Matrix:
-    return a if getattr(a, "format", None) in ("csc", "csr") else scipy.sparse.csc_array(a)
+    if getattr(a, "format", None) not in ("csc", "csr"):
+        return scipy.sparse.csc_array(a)
+    return a if a.nnz == len(a.data) else a.copy()  # which leaves out the spare room
 
 
 def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -41,7 +43,7 @@ def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _is_singular(error: Error, a: Matrix) -> bool:
-    """To SciPy, so is a matrix with an entry that is not finite."""
+    """A matrix with an entry that is not finite counts too, as one with NaN does in SciPy."""
     return error.status in _SINGULAR or (error.status == "invalid_input" and not np.isfinite(a.data).all())
 
 
@@ -88,11 +90,12 @@ class SuperLU(LinearOperator):
         if b.ndim == 0 or b.shape[0] != self.shape[0]:
             raise ValueError("b is of incompatible size")
         try:
-            return _solve_finite(lambda b: self._factors.solve(b, trans in "Tt", trans in "Hh"), b, b.dtype)
+            x = _solve_finite(lambda b: self._factors.solve(b, trans in "Tt", trans in "Hh"), b, b.dtype)
         except Error as error:
             if error.status in _SINGULAR:
                 raise RuntimeError(f"Factor is exactly singular, or as good as: {error}") from error
             raise
+        return x.view(np.matrix) if isinstance(rhs, np.matrix) else x
 
     def _matmat(self, b: Array) -> Array:
         return self._factors.solve(b)

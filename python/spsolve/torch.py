@@ -34,8 +34,9 @@ class _Solve(torch.autograd.Function):
     def forward(
         values: torch.Tensor, b: torch.Tensor, factors: Factors | Batch, adjoint: bool
     ) -> torch.Tensor:
-        x: torch.Tensor = factors.solve(b, adjoint=adjoint)
-        return x.clone(memory_format=torch.contiguous_format)  # autograd forbids changing a view in place
+        """A column that is not finite gives NaN, by which a training loop knows to skip its step."""
+        is_finite = b.isfinite().all(-2, keepdim=True)
+        return torch.where(is_finite, factors.solve(b.where(is_finite, 0), adjoint=adjoint), torch.nan)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:  # noqa: ANN401
@@ -70,6 +71,15 @@ def _one_of_batch(a: torch.Tensor) -> torch.Tensor:
     ):
         raise ValueError("a batch of sparse tensors must have one batch dimension, and one pattern")
     return a.detach()[0]
+
+
+def _require_sorted(pattern: Pattern, device: torch.device) -> None:
+    row, col = _coordinates(pattern, device)
+    outer, inner = (col, row) if pattern.format == "csc" else (row, col)
+    if bool(((outer * pattern.shape[0] + inner).diff() <= 0).any()):
+        raise ValueError(
+            "PyTorch misplaces the gradient of unsorted or repeated entries: pass `values` apart"
+        )
 
 
 def _own_values(a: Matrix) -> torch.Tensor:
@@ -120,6 +130,8 @@ def solve(
         given = None if is_own and values.ndim == 1 else values
         analysis, numbers = analyse_for(A, given, values.ndim, method, ordering, backend, threads, options)
         factors = Factors(analysis, numbers, False) if values.ndim == 1 else Batch(analysis, numbers)
+    if is_own and values.requires_grad:
+        _require_sorted(analysis._pattern, values.device)
     is_complex = analysis._is_complex or b.is_complex()
     columns = b.to(torch.complex128 if is_complex else torch.float64)
     x = _apply(values, columns if b.ndim > values.ndim else columns[..., None], factors, False)

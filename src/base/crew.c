@@ -24,7 +24,7 @@ typedef struct {
     notice *notices; /* one for each thread */
     int size;
     sp_idx at_work; /* threads that have not yet ended their own work */
-    _Alignas(CACHE_LINE) atomic_int idle;
+    atomic_int idle;
 } crew;
 
 static _Thread_local crew *own_crew;

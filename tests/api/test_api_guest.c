@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/denormals.h"
@@ -126,6 +127,30 @@ static void rand_goes_on_where_it_was(void **state)
     assert_memory_equal(drawn[0], drawn[1], sizeof drawn[0]);
 }
 
+static int size_of_team(void)
+{
+    int size = 0;
+#pragma omp parallel num_threads(3) reduction(+ : size)
+    size++;
+    return size;
+}
+
+static void a_prepared_child_gets_threads(void **state)
+{
+    (void)state;
+    assert_int_equal(size_of_team(), 3);
+    spsolve_prepare_fork();
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60); /* ends a child that hangs */
+        _exit(size_of_team());
+    }
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 3);
+    assert_int_equal(size_of_team(), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +158,7 @@ int main(void)
         cmocka_unit_test(nothing_is_printed),
         cmocka_unit_test(signal_handlers_stay),
         cmocka_unit_test(rand_goes_on_where_it_was),
+        cmocka_unit_test(a_prepared_child_gets_threads),
     };
     return cmocka_run_group_tests(tests, start_calls, end_calls);
 }

@@ -213,6 +213,37 @@ static void every_solve_refuses_a_singular_matrix(void **state)
     }
 }
 
+/* So low a threshold takes faint pivots, which leave some factors too weak. Only the CPU has one. */
+static void a_hasty_call_fails_where_another_recovers(void **state)
+{
+    (void)state;
+    int failures = 0;
+    for (int seed = 0; seed < 40; seed++) {
+        seed_random(seed);
+        name_case("seed %d", seed);
+        sample given = make_sample(GRID, 100, SP_REAL, POSITIVE);
+        spsolve_options options = {SPSOLVE_METHOD_LDL, .backend = SPSOLVE_BACKEND_CPU, .threshold = 1e-300};
+        assert_ok(spsolve_analyse(usual_context, &given.s.a, &given.analysis, &options, &report));
+        problem p = make_values(given.pattern, SP_REAL, INDEFINITE);
+        for (sp_idx i = 0; seed % 2 && i < p.a.rows; i++)
+            *cell(p.a, i, i) *= 1e-18;
+        reference ref = reference_of(p);
+        spsolve_factors *factors = NULL;
+        if (factor_values(&given, p.a, &factors, &(spsolve_options){.verify = 1, .hasty = 1})) {
+            failures++;
+            assert_true(seed % 2 && report.inertia[0] == -1 && !report.refactored);
+            assert_ok(factor_values(&given, p.a, &factors, &(spsolve_options){.verify = 1}));
+        }
+        assert_int_equal(report.inertia[1], ref.negatives);
+        require_solves(factors, p, (spsolve_options){0}, 1e-14);
+        spsolve_factors_free(factors);
+        reference_free(ref);
+        problem_free(p);
+        sample_free(&given);
+    }
+    assert_true(failures > 0);
+}
+
 /* One full row makes the 1-norms of A and of its transpose far apart. */
 static void the_condition_number_is_the_operators(void **state)
 {
@@ -402,6 +433,7 @@ int main(void)
         cmocka_unit_test(unchecked_solves),
         cmocka_unit_test(verify_finds_singularity_and_inertia),
         cmocka_unit_test(every_solve_refuses_a_singular_matrix),
+        cmocka_unit_test(a_hasty_call_fails_where_another_recovers),
         cmocka_unit_test(the_condition_number_is_the_operators),
         cmocka_unit_test(a_lenient_solve_does_not_soften_the_next),
         cmocka_unit_test(a_lenient_solve_does_not_settle_the_rank),

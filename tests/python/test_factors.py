@@ -45,14 +45,22 @@ def test_another_pattern_or_field_is_analysed_anew(rng):
     assert f.dtype == complex and not f.report["analysis_reused"]
 
 
-def test_bare_values_of_doubtful_order_are_refused():
-    a = sp.csr_array(([1.0, 2, 3], [1, 0, 1], [0, 2, 3]))
+@pytest.mark.parametrize("form", ["csr", "coo"])
+def test_bare_values_of_doubtful_order_are_refused(form):
+    a = sp.csr_array(([1.0, 2, 3], [1, 0, 1], [0, 2, 3])).asformat(form)
+    assert_solves(a, spsolve.solve_batch(a, [a.data], [[1, 2]])[0], [1, 2])
     f = spsolve.factor(a)
     f.refactor(a.data)
-    a.sort_indices()
-    with pytest.raises(ValueError, match="reordered"):
+    if form == "csr":
+        with pytest.raises(ValueError, match="in doubt"):
+            f.refactor(abs(a.copy()).data)
+    a = a.copy()
+    f.refactor(a)
+    abs(a)  # which sorts it
+    with pytest.raises(ValueError, match="in doubt"):
         f.refactor(a.data)
     f.refactor(a)
+    f.refactor(a.data)
     assert_solves(a, f.solve([1, 2]), [1, 2])
     with pytest.raises(ValueError, match="give the matrix"):
         spsolve.factor(sp.eye_array(3, format="lil")).refactor(np.ones(3))

@@ -48,6 +48,20 @@ def test_another_thread_runs_and_interrupts(work, monkeypatch):
     assert spsolve.solve(laplacian(1), [8.0]) == [2]
 
 
+def test_a_signal_handler_cannot_enter_a_call():
+    script = """
+        import signal, numpy, spsolve, systems
+        f = spsolve.factor(systems.laplacian(10**5, 1), "cg", preconditioner="none", maxit=10**8, tol=1e-15)
+        signal.signal(signal.SIGALRM, lambda *_: f.refactor(numpy.ones(3 * 10**5 - 2)))
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        try:
+            f.solve(numpy.ones(10**5))
+        except RuntimeError as error:
+            print(error)
+    """
+    assert "signal handler" in run_script(script)
+
+
 WORKERS = """
     import multiprocessing
     import numpy as np

@@ -101,6 +101,13 @@ def test_a_wide_sparse_side(rng):
     assert_solves(a, spsolve.scipy.spsolve(a, sp.eye_array(70)).toarray(), np.eye(70))
 
 
+def test_spare_room_and_the_matrix_class():
+    a = sp.csr_array(2 * np.eye(2))
+    a.data, a.indices = np.r_[a.data, 7], np.r_[a.indices, 0]
+    x = spsolve.scipy.splu(a).solve(np.ones((2, 1)).view(np.matrix))
+    assert isinstance(x, np.matrix) and x.tolist() == [[0.5], [0.5]]
+
+
 def test_orderings():
     assert spsolve.scipy.splu(laplacian(9), "NATURAL").report["ordering"] == "none"
     assert spsolve.scipy.splu(laplacian(9), "MMD_ATA", 0.1, options={"Equil": False}).nnz < 81 * 9

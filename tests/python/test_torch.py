@@ -76,6 +76,24 @@ def test_a_tensor_assembled_from_repeated_entries(device):
     assert spsolve.torch.solve(pattern, b).tolist() == pytest.approx([7 / 24, 1 / 4])
 
 
+@pytest.mark.parametrize("layout", LAYOUTS[1:])
+def test_unsorted_indices_need_the_values_apart(device, layout):
+    values = tensor([1.0, 2, 3], device, dtype=torch.float64, requires_grad=True)
+    a = torch.sparse_compressed_tensor(
+        tensor([0, 2, 3], device), tensor([1, 0, 1], device), values, (2, 2), layout=layout
+    )
+    b = tensor([1.0, 5], device, dtype=torch.float64)
+    with pytest.raises(ValueError, match="unsorted"):
+        spsolve.torch.solve(a, b)
+    assert gradcheck(lambda v: spsolve.torch.solve(a.detach(), b, v), values)
+
+
+def test_an_infinite_gradient_is_passed_on(rng, device):
+    b = torch.ones(12, 2, device=device, requires_grad=True)
+    (spsolve.torch.solve(unsymmetric(rng), b) * tensor([torch.inf, 1], device)).sum().backward()
+    assert b.grad[:, 0].isnan().all() and b.grad[:, 1].isfinite().all()
+
+
 def test_a_batched_tensor(rng, device):
     a = unsymmetric(rng).toarray()
     dense, b = tensor(np.array([a, 2 * a, -a]), device), tensor(draw(rng, (3, 12)), device)
