@@ -15,7 +15,7 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
         made = Path(self.root, os.environ.get("BUILD", "build"), "python")
         if subprocess.run(["make", "-s", "python", f"PYTHON={sys.executable}"], cwd=self.root).returncode:
             raise RuntimeError(
-                "spsolve could not be compiled. If a library is missing, `make deps` installs it."
+                "spsolve could not be compiled. It needs what `make deps` installs, and Python's headers."
             )
         platform = sysconfig.get_platform().replace("-", "_")
         build_data.update(pure_python=False, tag=f"cp311-abi3-{platform}")
