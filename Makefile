@@ -18,7 +18,8 @@ BUILD ?= build
 PYTHON ?= python3
 CFLAGS ?= -O3 -g
 CXXFLAGS ?= -O3 -g
-NVCCFLAGS ?= -O3 -lineinfo
+# -lineinfo would give the profilers line numbers, and more than triple the size of the GPU code.
+NVCCFLAGS ?= -O3
 
 ifeq ($(origin NVCC),undefined)
 NVCC := $(shell PATH="$$PATH:/usr/local/cuda/bin"; command -v nvcc)
