@@ -94,7 +94,7 @@ imports() {
     imports fresh
     fresh/bin/pip uninstall --quiet --yes spsolve
     [[ ! -e fresh/bin/spsolve ]]
-    NVCC='' CFLAGS=-O0 fresh/bin/pip install --quiet --no-compile "git+file://$ROOT"
+    NVCC='' CFLAGS=-O1 fresh/bin/pip install --quiet --no-compile "git+file://$ROOT"
     imports fresh
 }
 
