@@ -1,4 +1,4 @@
-/* How many threads the system lets this process run. Nothing here changes a setting. */
+/* How many threads the system lets this process run, and on which processors. No setting stays changed. */
 #pragma once
 #include <stdint.h>
 
