@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <stdio.h>
 
-#include "io/hb.h"
-#include "io/mmio.h"
+#include "io/formats/hb.h"
+#include "io/formats/mmio.h"
 #include "io/names.h"
 
 static sp_status parse_either(sp_reader *in, sp_matrix *out)

@@ -2,7 +2,7 @@
 # it grows, and any input that fails, stay in $(BUILD)/fuzz.
 FUZZ_SECONDS ?= 600
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
-FUZZ_SOURCES := tests/fuzz/fuzz_read.c $(wildcard src/base/*.c src/sparse/*.c src/io/*.c src/io/*.cpp)
+FUZZ_SOURCES := tests/fuzz/fuzz_read.c $(wildcard src/base/*.c src/sparse/*.c src/io/*.c src/io/*/*.c src/io/*.cpp)
 FUZZ_OBJECTS := $(call objects,$(FUZZ_SOURCES))
 
 .PHONY: fuzz

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "io/mmio.h"
+#include "io/formats/mmio.h"
 #include "io/read.h"
 #include "sparse/symmetry.h"
 

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/mmio.h"
+#include "io/formats/mmio.h"
 #include "io/read.h"
 
 #define BANNER "%%MatrixMarket matrix "

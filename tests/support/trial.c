@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "apps/cli/options.h"
-#include "io/mmio.h"
+#include "io/formats/mmio.h"
 #include "sparse/rhs.h"
 
 enum { FAILURES_SHOWN = 5 };

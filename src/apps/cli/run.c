@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "io/mmio.h"
+#include "io/formats/mmio.h"
 #include "sparse/ranks.h"
 
 static void free_solution(cli_run *run)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "io/mmio.h"
+#include "io/formats/mmio.h"
 
 /* Enough to keep 32 threads formatting, in a megabyte or two. */
 enum { ENTRIES_AT_ONCE = 1 << 17 };

@@ -6,7 +6,7 @@
 #include "apps/mpi/parts.h"
 #include "apps/mpi/ranks.h"
 #include "base/clock.h"
-#include "io/mmio.h"
+#include "io/formats/mmio.h"
 
 /* What every rank must find in the file. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "io/fortran.h"
+#include "io/formats/fortran.h"
 
 #include <math.h>
 

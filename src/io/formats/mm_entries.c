@@ -1,4 +1,4 @@
-#include "io/mm_entries.h"
+#include "io/formats/mm_entries.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "io/hb_header.h"
+#include "io/formats/hb_header.h"
 
 enum { TYPE_LETTERS = 3, LINE_COUNTS = 5 };
 

@@ -1,6 +1,6 @@
 /* The four or five lines that begin a Harwell-Boeing or Rutherford-Boeing file. */
 #pragma once
-#include "io/fortran.h"
+#include "io/formats/fortran.h"
 #include "sparse/assemble.h"
 
 /* The matrix or its right-hand sides: column pointers, row indices and values, each from a new line. */

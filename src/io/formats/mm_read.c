@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "io/mm_entries.h"
-#include "io/mmio.h"
+#include "io/formats/mm_entries.h"
+#include "io/formats/mmio.h"
 #include "io/number.h"
 
 static sp_status check_entry_count(const sp_reader *in, int64_t declared)

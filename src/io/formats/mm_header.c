@@ -1,4 +1,4 @@
-#include "io/mm_header.h"
+#include "io/formats/mm_header.h"
 
 typedef struct {
     const char *word;

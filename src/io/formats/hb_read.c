@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/parallel.h"
-#include "io/hb.h"
-#include "io/hb_header.h"
+#include "io/formats/hb.h"
+#include "io/formats/hb_header.h"
 
 /* A block's place among the reader's records. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Matrix Market files; docs/formats.md gives the rules. */
 #pragma once
-#include "io/mm_header.h"
+#include "io/formats/mm_header.h"
 #include "io/output.h"
 #include "io/reader.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/parallel.h"
-#include "io/mmio.h"
+#include "io/formats/mmio.h"
 #include "io/number.h"
 
 enum { BLOCK_ENTRIES = 4096, LONGEST_LINE = 4 * (SP_NUMBER_MAX_CHARS + 1) };
