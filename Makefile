@@ -109,6 +109,10 @@ $(BUILD)/members.txt: FORCE
 	@mkdir -p $(@D)
 	@echo $(LIB_OBJECTS) | cmp -s - $@ || echo $(LIB_OBJECTS) >$@
 
+# matio is loaded at run time, by the name of the version whose header was used.
+MATIO_SONAME = $(shell objdump -p $$($(CC) $(LDFLAGS) -print-file-name=libmatio.so) | awk '$$1 == "SONAME" { print $$2 }')
+$(BUILD)/src/io/formats/libmatio.o tidy/src/io/formats/libmatio.c: SP_CPPFLAGS += -DSP_MATIO_SONAME='"$(MATIO_SONAME)"'
+
 # A fused multiply-add in place of a rounded product would break the error-free sums.
 $(BUILD)/src/accuracy/%: SP_CFLAGS += -ffp-contract=off
 

@@ -6,7 +6,7 @@ _spsolve() {
     mapfile -t synopses < <("${1/#\~/$HOME}" -help 2>/dev/null | awk '/^  -/ { print $1 }')
 
     # A value, after an equals sign or a space.
-    local after_flag='[[:space:]]-?(-[[:alnum:]]+)(=|[[:space:]]+)([^-[:space:]][^[:space:]]*)?$'
+    local after_flag='[[:space:]]-?(-[[:alnum:]-]+)(=|[[:space:]]+)([^-[:space:]][^[:space:]]*)?$'
     if [[ $line =~ $after_flag ]]; then
         local flag=${BASH_REMATCH[1]} listed=${word%"${word##*,}"}
         for synopsis in "${synopses[@]}"; do

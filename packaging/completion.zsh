@@ -10,7 +10,7 @@ _call_program flags ${words[1]} -help | awk '/^  -/ { if (NF == 1) { getline mor
         case $synopsis in
         *=PATH) specs+=("*$flag=[$description]:path:_files") ;;
         *=DIR) specs+=("$flag=[$description]:folder:_files -/") ;;
-        -[RP]=*) specs+=("$flag=[$description]:keyword:_sequence compadd - ${value//\|/ }") ;;
+        -([RPM]|precision)=*) specs+=("$flag=[$description]:keyword:_sequence compadd - ${value//\|/ }") ;;
         *\|*) specs+=("$flag=[$description]:keyword:(${value//\|/ })") ;;
         *=*) specs+=("$flag=[$description]:${(L)value}: ") ;;
         *) specs+=("${flag}[$description]") ;;

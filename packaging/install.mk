@@ -40,7 +40,8 @@ deb: all
 	echo 'libspsolve $(ABI) spsolve (>= $(VERSION))' >$(STAGE)/debian/spsolve/DEBIAN/shlibs
 	echo 'activate-noawait ldconfig' >$(STAGE)/debian/spsolve/DEBIAN/triggers
 	cd $(STAGE) && linked=$$(dpkg-shlibdeps -O debian/spsolve/usr/bin/spsolve debian/spsolve/usr/lib/*/$(SHARED)) && \
-		sed -e 's/@VERSION@/$(VERSION)/' -e "s/@ARCHITECTURE@/$$(dpkg --print-architecture)/" \
+		sed -e 's/@VERSION@/$(VERSION)/' -e 's/@MATIO@/$(subst .so.,,$(MATIO_SONAME))/' \
+			-e "s/@ARCHITECTURE@/$$(dpkg --print-architecture)/" \
 			-e "s/@KIBIBYTES@/$$(du -sk debian/spsolve | cut -f1)/" -e "s/@LINKED@/$${linked#*=}/" \
 			"$(CURDIR)/packaging/control" >debian/spsolve/DEBIAN/control
 	dpkg-deb --root-owner-group --build $(STAGE)/debian/spsolve $(BUILD)

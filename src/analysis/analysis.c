@@ -19,8 +19,20 @@ sp_analysis *sp_analysis_retain(sp_analysis *analysis)
 void sp_analysis_seal(sp_analysis *analysis)
 {
     analysis->a = analysis->adjoint = NULL;
+    analysis->precedent = NULL;
     for (int side = 0; side < 2; side++)
         sp_matrix_free(&analysis->core[side]);
+}
+
+static void free_tree(sp_analysis *analysis)
+{
+    for (int k = 0; k < 2; k++) {
+        if (analysis->at[k] != analysis->tree.order)
+            sp_free(analysis->at[k]);
+        sp_entries_free(&analysis->entries[k]);
+    }
+    sp_tree_free(&analysis->tree);
+    sp_free(analysis->first_led);
 }
 
 void sp_analysis_release(sp_analysis *analysis)
@@ -29,13 +41,10 @@ void sp_analysis_release(sp_analysis *analysis)
         return;
     sp_analysis_seal(analysis);
     sp_scales_free(&analysis->scales);
-    for (int k = 0; k < 2; k++) {
-        if (analysis->at[k] != analysis->tree.order)
-            sp_free(analysis->at[k]);
-        sp_entries_free(&analysis->entries[k]);
-    }
-    sp_tree_free(&analysis->tree);
-    sp_free(analysis->first_led);
+    if (analysis->lender)
+        sp_analysis_release(analysis->lender);
+    else
+        free_tree(analysis);
     sp_singletons_free(&analysis->singletons);
     sp_program_free(analysis->program);
     sp_free(analysis);
@@ -66,7 +75,7 @@ static void count_work(sp_analysis *analysis)
     /* The rows and columns of singletons serve as factors just as they are. */
     if (is_lu && tree->n < analysis->a->rows)
         analysis->factor_nnz +=
-            sp_matrix_nnz(analysis->a) - (tree->n > 0 ? sp_matrix_nnz(analysis->core) : 0);
+            sp_matrix_nnz(analysis->a) - (tree->n > 0 ? sp_matrix_nnz(&analysis->core[1]) : 0);
 }
 
 sp_status sp_analysis_order(sp_analysis *analysis, sp_error *error)
@@ -86,6 +95,8 @@ double sp_analysis_completion_bytes(const sp_analysis *analysis)
     const sp_tree *tree = &analysis->tree;
     if (sp_analysis_is_complete(analysis) || !tree->contribution_start)
         return 0;
+    if (analysis->lender)
+        return (double)tree->n * 2 * sizeof(double);
     return (double)tree->contribution_start[tree->nfronts] * 2 * sizeof(sp_idx) +
            (double)sp_matrix_nnz(analysis->a) * (sizeof(int64_t) + sizeof(sp_idx)) +
            (double)tree->n * 2 * (sizeof(int64_t) + sizeof(double));
@@ -128,7 +139,7 @@ static sp_status map_qr(sp_analysis *analysis)
 sp_status sp_analysis_complete(sp_analysis *analysis)
 {
     sp_status status = SP_OK;
-    if (analysis->tree.first && !(status = sp_tree_index(&analysis->tree)))
+    if (analysis->tree.first && !analysis->lender && !(status = sp_tree_index(&analysis->tree)))
         status = (analysis->recipe.method == SP_METHOD_QR ? map_qr : map_square)(analysis);
     if (!status && analysis->recipe.method != SP_METHOD_QR)
         status = sp_scales_order(&analysis->scales, analysis->a, analysis->at, analysis->count);

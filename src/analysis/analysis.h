@@ -10,8 +10,10 @@
 #include "analysis/scales.h"
 #include "analysis/singletons.h"
 
+typedef struct sp_precedent sp_precedent;
+
 /* Pairs are indexed by axis. */
-typedef struct {
+typedef struct sp_analysis {
     int references;
     sp_recipe recipe;  /* with the ordering really used */
     sp_scales scales;  /* QR has none: its factors find their own */
@@ -31,9 +33,12 @@ typedef struct {
     sp_idx *first_led;     /* see sp_system */
     sp_program *program;   /* in place of these three, once flattened */
 
+    struct sp_analysis *lender; /* which owns `at`, the tree, the entries and first_led, unless it is NULL */
+
     /* Only until it is complete. */
     const sp_matrix *a, *adjoint;
-    sp_matrix core[2]; /* LU: the pattern of E before it is ordered, by columns and by rows */
+    sp_precedent *precedent; /* may be set before it is ordered, if it will not be flattened */
+    sp_matrix core[2];       /* LU: the pattern of E before it is ordered, by columns and by rows */
 } sp_analysis;
 
 /* Holds a reference, and nothing else but A and the recipe. QR needs A^H too. NULL when out of memory. */

@@ -92,7 +92,7 @@ static sp_status scale_and_match(sp_analysis *analysis, const sp_matrix *core, s
     return status;
 }
 
-/* Scales and matches the core, and sets its pattern. */
+/* Scales and matches the core, and sets its pattern by rows. */
 static sp_status extract_core(sp_analysis *analysis, sp_idx *row_from, sp_needs *needs)
 {
     const sp_matrix *a = analysis->a;
@@ -111,7 +111,7 @@ static sp_status extract_core(sp_analysis *analysis, sp_idx *row_from, sp_needs 
     if (!status)
         status = SP_FOR_FIELD(a->field, sp_matrix_extract)(a, &part, &analysis->core[1]);
     sp_free(col_to);
-    return status ? status : sp_matrix_transpose(&analysis->core[1], false, &analysis->core[0]);
+    return status;
 }
 
 static void locate_lines(const sp_analysis *analysis, const sp_idx *row_from)
@@ -124,6 +124,42 @@ static void locate_lines(const sp_analysis *analysis, const sp_idx *row_from)
     }
 }
 
+/* Whether the core holds the same rows and columns, matched in the same way. */
+static bool has_same_lines(const sp_analysis *analysis, const sp_idx *row_from, const sp_analysis *lender)
+{
+    const sp_idx *order = lender->tree.order;
+    for (sp_idx p = 0; p < lender->tree.n; p++)
+        if (lender->at[SP_ROWS][p] != row_from[order[p]] ||
+            lender->at[SP_COLS][p] != core_lines(analysis, SP_COLS)[order[p]])
+            return false;
+    return true;
+}
+
+static sp_status order_core(sp_analysis *analysis, const sp_idx *row_from, const sp_needs *needs,
+                            sp_error *error)
+{
+    sp_idx n = analysis->count[SP_ROWS];
+    const sp_analysis *lender = sp_analysis_find_lender(analysis, n, needs);
+    if (lender && has_same_lines(analysis, row_from, lender)) {
+        sp_analysis_borrow(analysis);
+        return SP_OK;
+    }
+    sp_analysis_set_precedent(analysis, n, needs);
+    sp_graph graph;
+    for (sp_axis axis = 0; axis < 2; axis++)
+        analysis->at[axis] = sp_alloc(n, sizeof(sp_idx));
+    sp_status status = analysis->at[SP_ROWS] && analysis->at[SP_COLS]
+                           ? sp_matrix_transpose(&analysis->core[1], false, &analysis->core[0])
+                           : SP_NOMEM;
+    if (!status)
+        status = sp_graph_of_sum(&analysis->core[1], &analysis->core[0], &graph);
+    if (!status)
+        status = sp_analysis_build_tree(analysis, &graph, needs, error);
+    if (!status)
+        locate_lines(analysis, row_from);
+    return status;
+}
+
 sp_status sp_analyse_lu(sp_analysis *analysis, sp_error *error)
 {
     sp_status status = find_core(analysis);
@@ -131,19 +167,10 @@ sp_status sp_analyse_lu(sp_analysis *analysis, sp_error *error)
         return status;
 
     sp_needs needs = {0};
-    sp_graph graph;
     sp_idx *row_from = sp_alloc(analysis->count[SP_ROWS], sizeof *row_from);
-    for (sp_axis axis = 0; axis < 2; axis++)
-        analysis->at[axis] = sp_alloc(analysis->count[axis], sizeof(sp_idx));
-    status = row_from && analysis->at[SP_ROWS] && analysis->at[SP_COLS]
-                 ? extract_core(analysis, row_from, &needs)
-                 : SP_NOMEM;
+    status = row_from ? extract_core(analysis, row_from, &needs) : SP_NOMEM;
     if (!status)
-        status = sp_graph_of_sum(&analysis->core[1], &analysis->core[0], &graph);
-    if (!status)
-        status = sp_analysis_build_tree(analysis, &graph, &needs, error);
-    if (!status)
-        locate_lines(analysis, row_from);
+        status = order_core(analysis, row_from, &needs, error);
     sp_free(row_from);
     sp_needs_free(&needs);
     return status;

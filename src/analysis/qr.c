@@ -31,7 +31,12 @@ static sp_status sort_lines(sp_analysis *analysis, const sp_idx *lead)
 sp_status sp_analyse_qr(sp_analysis *analysis, sp_error *error)
 {
     analysis->flipped = analysis->a->rows < analysis->a->cols;
-    sp_idx *lead = NULL;
+    sp_idx n = SP_MIN(analysis->a->rows, analysis->a->cols), *lead = NULL;
+    if (sp_analysis_find_lender(analysis, n, &(sp_needs){0})) {
+        sp_analysis_borrow(analysis);
+        return SP_OK;
+    }
+    sp_analysis_set_precedent(analysis, n, &(sp_needs){0});
     sp_status status = sp_analysis_order_qr(analysis, &lead, error);
     if (!status)
         status = sort_lines(analysis, lead);

@@ -16,6 +16,14 @@ sp_status sp_analysis_match(sp_analysis *analysis, const sp_matrix *a, const sp_
 sp_status sp_analysis_build_tree(sp_analysis *analysis, sp_graph *graph, const sp_needs *needs,
                                  sp_error *error);
 
+/* The precedent's analysis, if it had this pattern and these needs for its n variables; or NULL. */
+const sp_analysis *sp_analysis_find_lender(const sp_analysis *analysis, sp_idx n, const sp_needs *needs);
+
+/* One of these follows. The first takes the place of building the tree. The second comes before that, and
+ * keeps the analysis for the next matrix if memory allows. */
+void sp_analysis_borrow(sp_analysis *analysis);
+void sp_analysis_set_precedent(sp_analysis *analysis, sp_idx n, const sp_needs *needs);
+
 /* Chooses the rows of M to set aside, and builds the tree of the others. The caller frees *lead, which holds
  * for each row its column that is eliminated first, or one of these. */
 enum { SP_EMPTY_ROW = -1, SP_SET_ASIDE = -2 };

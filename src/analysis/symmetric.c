@@ -30,17 +30,29 @@ static sp_status scale_and_pair(sp_analysis *analysis, sp_needs *needs)
     return status;
 }
 
+static sp_status order(sp_analysis *analysis, const sp_needs *needs, sp_error *error)
+{
+    sp_idx n = analysis->a->rows;
+    if (sp_analysis_find_lender(analysis, n, needs)) {
+        sp_analysis_borrow(analysis);
+        return SP_OK;
+    }
+    sp_analysis_set_precedent(analysis, n, needs);
+    sp_graph graph;
+    sp_status status = sp_graph_of_symmetric(analysis->a, &graph);
+    if (!status)
+        status = sp_analysis_build_tree(analysis, &graph, needs, error);
+    analysis->at[SP_ROWS] = analysis->at[SP_COLS] = analysis->tree.order;
+    analysis->count[SP_ROWS] = analysis->count[SP_COLS] = n;
+    return status;
+}
+
 sp_status sp_analyse_symmetric(sp_analysis *analysis, sp_error *error)
 {
     sp_needs needs = {0};
-    sp_graph graph;
     sp_status status = scale_and_pair(analysis, &needs);
     if (!status)
-        status = sp_graph_of_symmetric(analysis->a, &graph);
-    if (!status)
-        status = sp_analysis_build_tree(analysis, &graph, &needs, error);
+        status = order(analysis, &needs, error);
     sp_needs_free(&needs);
-    analysis->at[SP_ROWS] = analysis->at[SP_COLS] = analysis->tree.order;
-    analysis->count[SP_ROWS] = analysis->count[SP_COLS] = analysis->a->rows;
     return status;
 }

@@ -24,6 +24,7 @@ static sp_status create_factors(sp_solver *solver, sp_analysis *analysis, const 
 {
     sp_report *report = &solver->report;
     report->has_own_analysis = solver->standing == SP_STRONGER_ATTEMPT;
+    report->analysis_reused = analysis->lender;
     report->ordering = analysis->recipe.ordering;
     report->factor_nnz = analysis->factor_nnz;
     report->flops = analysis->flops;
@@ -54,6 +55,8 @@ sp_status sp_attempt_analyse(sp_solver *solver, const sp_matrix *a, sp_recipe re
     sp_analysis *analysis = status ? NULL : sp_analysis_begin(a, &solver->adjoint, recipe);
     if (!analysis)
         return status ? status : SP_NOMEM;
+    analysis->precedent = solver->options.precedent;
+    solver->options.precedent = NULL;
     status = foreign ? foreign->order(foreign, analysis, error) : sp_analysis_order(analysis, error);
     solver->recipe = analysis->recipe;
     solver->fault = analysis->fault;

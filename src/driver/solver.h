@@ -75,9 +75,10 @@ typedef struct {
     bool estimate_cond;
     bool zero_based; /* how messages count rows and columns */
     sp_krylov_options krylov;
-    bool analysis_only;    /* it is for other solvers to adopt, so nothing need go to the GPU */
-    sp_foreign *foreign;   /* NULL for our own factorizations; a matrix on several ranks needs one */
-    sp_progress *progress; /* kept up to date, unless NULL */
+    bool analysis_only;      /* it is for other solvers to adopt, so nothing need go to the GPU */
+    sp_precedent *precedent; /* for the first attempt, or NULL. A must not keep its zeros */
+    sp_foreign *foreign;     /* NULL for our own factorizations; a matrix on several ranks needs one */
+    sp_progress *progress;   /* kept up to date, unless NULL */
 } sp_options;
 
 /* Wall seconds that add up to the time spent in the steps. */
@@ -114,6 +115,7 @@ typedef struct {
 
     bool is_verified;      /* a solve has tested the factors */
     bool has_own_analysis; /* the factors are a stronger attempt's, with another analysis than the first */
+    bool analysis_reused;  /* their tree is the precedent's */
     bool refactored;       /* the last solve had to */
     sp_idx blamed[2];      /* by axis: the row or column that a failure names, or -1 */
     bool gpu_failed;       /* and the CPU took over; later CUDA calls in this process may fail too */

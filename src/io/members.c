@@ -92,7 +92,7 @@ static sp_status go_through(selection *chosen, sp_error *error)
     sp_unpacker *archive = chosen->archive;
     do {
         const char *path = archive->member;
-        bool is_matrix = path && sp_last_name(path)[0] != '.' && path[sp_stem_length(path)];
+        bool is_matrix = path && sp_last_name(path)[0] != '.' && sp_names_matrix(path);
         sp_status status = is_matrix ? consider(chosen, path) : SP_OK;
         if (status != SP_OK)
             return status;

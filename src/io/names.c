@@ -17,9 +17,14 @@ const char *sp_last_name(const char *path)
 size_t sp_stem_length(const char *path)
 {
     const char *dot = strchr(sp_last_name(path), '.');
-    while (dot && !sp_name_matches(SP_MATRIX_EXTENSIONS, dot))
+    while (dot && !sp_name_matches(SP_EXTENSIONS, dot))
         dot = strchr(dot + 1, '.');
     return dot ? (size_t)(dot - path) : strlen(path);
+}
+
+bool sp_names_matrix(const char *path)
+{
+    return sp_name_matches(SP_MATRIX_EXTENSIONS, path + sp_stem_length(path));
 }
 
 bool sp_name_ends_as_rhs(const char *path)

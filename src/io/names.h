@@ -3,17 +3,24 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* For sp_name_matches. */
-#define SP_MATRIX_EXTENSIONS "@(.@(mtx|mm|rb|hb|[rcpi][suhzr]a|tar)?(.gz|.xz|.bz2|.zst)|.tgz)"
+/* For sp_name_matches. The first are a matrix's. Only its content tells whether a file with the second holds
+ * one, and the third are no format's own. */
+#define SP_PACKED "?(.gz|.xz|.bz2|.zst)"
+#define SP_MATRIX_EXTENSIONS "@(.@(mtx|mm|rb|hb|[rcpi][suhzr]a|tar)" SP_PACKED "|.tgz)"
+#define SP_DATA_EXTENSIONS ".@(npz|npy|mat|petsc)" SP_PACKED
+#define SP_GENERIC_EXTENSIONS ".@(txt|csv|tsv|dat|bin)" SP_PACKED
+#define SP_EXTENSIONS "@(" SP_MATRIX_EXTENSIONS "|" SP_DATA_EXTENSIONS "|" SP_GENERIC_EXTENSIONS ")"
 
 bool sp_name_matches(const char *pattern, const char *name); /* as ksh would, in any letter case */
 
 const char *sp_last_name(const char *path);
 
-/* The length of a path without a matrix's extensions; all of it if it has none. */
+/* The length of a path without any of those; all of it if it has none. */
 size_t sp_stem_length(const char *path);
 
-/* Whether `path` is NAME_b with a matrix's extensions. The b is in lower case: in the SuiteSparse Matrix
+bool sp_names_matrix(const char *path); /* by the first of them */
+
+/* Whether `path` is NAME_b with any of them. The b is in lower case: in the SuiteSparse Matrix
  * Collection, NAME_B is a problem's second matrix. */
 bool sp_name_ends_as_rhs(const char *path);
 

@@ -3,72 +3,111 @@
 #include <dirent.h>
 #include <stdio.h>
 
+#include "io/formats/formats.h"
 #include "io/formats/hb.h"
 #include "io/formats/mmio.h"
+#include "io/formats/numpy.h"
 #include "io/names.h"
+#include "io/signature.h"
 
-static sp_status parse_either(sp_reader *in, sp_matrix *out)
+static sp_status refuse_format(sp_reader *in, sp_rhs *out)
 {
-    return (sp_hb_recognise(in) ? sp_hb_read_matrix : sp_mm_read_matrix)(in, out);
+    (void)out;
+    in->found_none = true;
+    return sp_scan_fail(
+        &in->size_line, SP_INVALID_INPUT,
+        "not a Matrix Market or Harwell-Boeing file: expected a banner such as "
+        "\"%%%%MatrixMarket matrix coordinate real general\"; give -format=triplets for lines of "
+        "row, column and value, and -rhs for a table that holds b");
 }
 
-static sp_status parse_matrix(const sp_text *text, sp_read_options options, sp_matrix *out, sp_error *error)
+static sp_format_reader *recognise(const sp_reader *in)
 {
-    sp_reader in = sp_reader_open(text, options.zero_based, SP_ANY_ROWS, error);
-    sp_matrix a = {0};
-    sp_status status = parse_either(&in, &a);
-    sp_reader_close(&in);
-    status = sp_text_confirm(text, status, error);
+    static sp_format_reader *const binary[] = {
+        [SP_NPY] = sp_npy_read, [SP_ZIP] = sp_npz_read, [SP_MAT] = sp_mat_read, [SP_PETSC] = sp_petsc_read};
+    sp_signature signature = sp_signature_of(in->text->bytes, in->text->size);
+    if (signature)
+        return binary[signature];
+    sp_scanner banner = in->size_line;
+    if (sp_hb_recognise(in))
+        return in->only_looks ? refuse_format : sp_hb_read;
+    if (sp_mm_find_banner(&banner))
+        return in->only_looks ? refuse_format : sp_mm_read;
+    if (sp_octave_recognise(in))
+        return sp_octave_read;
+    if (in->purpose == SP_SEEK_RHS || in->purpose == SP_SEEK_GUESS)
+        return sp_table_read;
+    return in->purpose == SP_SEEK_MATRIX && in->options.takes_triplets ? sp_triplets_read : refuse_format;
+}
+
+/* Closes the reader. The result is handed over only if the text has not changed meanwhile. */
+static sp_status parse(sp_reader *in, sp_rhs *out)
+{
+    sp_rhs found = {0};
+    sp_format_reader *read = recognise(in);
+    if (sp_signature_of(in->text->bytes, in->text->size))
+        in->size_line.line = 0;
+    sp_status status = sp_text_confirm(in->text, read(in, &found), in->size_line.error);
+    sp_reader_close(in);
     if (status == SP_OK)
-        *out = a;
+        *out = found;
     else
-        sp_matrix_free(&a);
+        sp_rhs_free(&found);
     return status;
 }
 
-/* Hands b over if the parse has succeeded and stands, and frees it otherwise. */
-static sp_status confirm_rhs(const sp_text *text, sp_status status, sp_rhs *b, sp_rhs *out, sp_error *error)
+static sp_status read_file(const char *path, sp_read_options options, sp_purpose purpose, sp_idx rows,
+                           sp_rhs *out, sp_error *error)
 {
-    status = sp_text_confirm(text, status, error);
-    if (status == SP_OK)
-        *out = *b;
-    else
-        sp_rhs_free(b);
+    sp_text text;
+    sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, NULL, error);
+    if (status == SP_OK) {
+        sp_reader in = sp_reader_open(&text, options, purpose, rows, error);
+        status = parse(&in, out);
+    }
+    sp_text_free(&text);
     return status;
-}
-
-static sp_status parse_rhs(const sp_text *text, sp_read_options options, sp_idx rows, sp_rhs *out,
-                           sp_error *error)
-{
-    sp_reader in = sp_reader_open(text, options.zero_based, rows, error);
-    sp_rhs b = {0};
-    sp_status status = SP_OK;
-    if (!sp_hb_recognise(&in) && sp_mm_is_general_array(&in))
-        status = sp_mm_read_array(&in, &b);
-    else if ((status = parse_either(&in, &b.sparse)) == SP_OK)
-        b = sp_rhs_of_sparse(b.sparse);
-    sp_reader_close(&in);
-    return confirm_rhs(text, status, &b, out, error);
 }
 
 sp_status sp_read_matrix(const char *path, sp_read_options options, sp_matrix *out, sp_error *error)
 {
-    sp_text text;
-    sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, NULL, error);
+    sp_rhs a = {0};
+    sp_status status = read_file(path, options, SP_SEEK_MATRIX, SP_ANY_ROWS, &a, error);
     if (status == SP_OK)
-        status = parse_matrix(&text, options, out, error);
-    sp_text_free(&text);
+        *out = a.sparse;
     return status;
 }
 
 sp_status sp_read_rhs(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error)
 {
+    return read_file(path, options, SP_SEEK_RHS, rows, out, error);
+}
+
+sp_status sp_read_guess(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error)
+{
+    return read_file(path, options, SP_SEEK_GUESS, rows, out, error);
+}
+
+bool sp_file_holds_matrix(const char *path, sp_read_options options)
+{
     sp_text text;
-    sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, NULL, error);
-    if (status == SP_OK)
-        status = parse_rhs(&text, options, rows, out, error);
+    sp_error error = {0};
+    sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, NULL, &error);
+    bool holds = status != SP_INVALID_INPUT;
+    if (status == SP_OK) {
+        sp_reader in = sp_reader_open(&text, options, SP_SEEK_MATRIX, SP_ANY_ROWS, &error);
+        in.only_looks = true;
+        parse(&in, &(sp_rhs){0});
+        holds = !in.found_none;
+    }
     sp_text_free(&text);
-    return status;
+    return holds;
+}
+
+static bool is_preferred(const char *path, const char *other)
+{
+    bool is_sure = sp_names_matrix(path);
+    return !other[0] || (is_sure == sp_names_matrix(other) ? strcmp(path, other) < 0 : is_sure);
 }
 
 bool sp_find_rhs_beside(const char *matrix, char found[PATH_MAX])
@@ -82,7 +121,7 @@ bool sp_find_rhs_beside(const char *matrix, char found[PATH_MAX])
         return false;
     for (struct dirent *entry; (entry = readdir(folder));) {
         snprintf(path, sizeof path, "%.*s%s", length, matrix, entry->d_name);
-        if (sp_names_rhs_of(path, matrix) && (!found[0] || strcmp(path, found) < 0))
+        if (sp_names_rhs_of(path, matrix) && is_preferred(path, found))
             memcpy(found, path, sizeof path);
     }
     closedir(folder);
@@ -106,31 +145,33 @@ sp_status sp_read_rhs_beside(const char *matrix, sp_read_options options, sp_idx
 static sp_status read_bundled(const char *path, const sp_text *text, const sp_text *member,
                               sp_read_options options, sp_idx rows, sp_rhs *b, sp_error *error)
 {
-    sp_reader in = sp_reader_open(text, options.zero_based, rows, error);
-    sp_status status = SP_OK;
-    if (sp_hb_recognise(&in) && sp_hb_has_rhs(&in))
-        status = sp_hb_read_rhs(&in, b);
-    else if (member->bytes)
-        status = parse_rhs(member, options, rows, b, error);
-    else if (!text->is_member && strcmp(path, "-") != 0)
-        status = sp_read_rhs_beside(path, options, rows, b, error);
-    else
-        status = refuse_unbundled(text->name, error);
-    sp_reader_close(&in);
-    return status;
+    sp_reader in = sp_reader_open(text, options, SP_SEEK_BUNDLED, rows, error);
+    sp_status status = parse(&in, b);
+    if (status != SP_INVALID_INPUT || !in.found_none)
+        return status;
+    *error = (sp_error){0};
+    if (member->bytes) {
+        in = sp_reader_open(member, options, SP_SEEK_RHS, rows, error);
+        return parse(&in, b);
+    }
+    return !text->is_member && strcmp(path, "-") != 0 ? sp_read_rhs_beside(path, options, rows, b, error)
+                                                      : refuse_unbundled(text->name, error);
 }
 
 sp_status sp_read_bundle(const char *path, sp_read_options options, bool transposed, sp_matrix *a, sp_rhs *b,
                          sp_error *error)
 {
     sp_text text, member;
+    sp_rhs found = {0};
     sp_status status = sp_text_load(path, options.memory_limit, options.mappings, &text, &member, error);
-    if (status == SP_OK)
-        status = parse_matrix(&text, options, a, error);
     if (status == SP_OK) {
-        sp_rhs found = {0};
-        status = read_bundled(path, &text, &member, options, transposed ? a->cols : a->rows, &found, error);
-        status = confirm_rhs(&text, status, &found, b, error);
+        sp_reader in = sp_reader_open(&text, options, SP_SEEK_MATRIX, SP_ANY_ROWS, error);
+        status = parse(&in, &found);
+        options.variable = in.variable[0] ? in.variable : NULL;
+        if (status == SP_OK) {
+            *a = found.sparse;
+            status = read_bundled(path, &text, &member, options, transposed ? a->cols : a->rows, b, error);
+        }
     }
     sp_text_free(&member);
     sp_text_free(&text);

@@ -8,12 +8,18 @@
 
 enum { LINES_PER_ENTRY = 16, SPARE_MATRIX_LINES = 1 << 20, SPARE_RIGHT_HAND_SIDES = 1 << 10 };
 
-sp_reader sp_reader_open(const sp_text *text, bool zero_based, sp_idx rhs_rows, sp_error *error)
+sp_reader sp_reader_open(const sp_text *text, sp_read_options options, sp_purpose purpose, sp_idx rhs_rows,
+                         sp_error *error)
 {
     sp_scanner start = {
         .at = text->bytes, .end = text->bytes + text->size, .line = 1, .name = text->name, .error = error};
     sp_scan_bytes(&start, "\xef\xbb\xbf");
-    return (sp_reader){.text = text, .base = !zero_based, .rhs_rows = rhs_rows, .size_line = start};
+    return (sp_reader){.text = text,
+                       .options = options,
+                       .purpose = purpose,
+                       .base = !options.zero_based,
+                       .rhs_rows = rhs_rows,
+                       .size_line = start};
 }
 
 void sp_reader_close(sp_reader *in)
@@ -80,18 +86,27 @@ static sp_status refuse_clash(const sp_reader *in, sp_scanner at, sp_clash clash
                         row, col, col, row);
 }
 
-sp_status sp_reader_assemble(const sp_reader *in, int64_t first_record, int64_t per_record, sp_matrix *out)
+sp_scanner sp_reader_locate(const sp_reader *in, int64_t record)
+{
+    return in->lines.first_record && record < sp_lines_records(&in->lines) ? sp_lines_find(&in->lines, record)
+                                                                           : in->size_line;
+}
+
+sp_status sp_reader_assemble(const sp_reader *in, int64_t first_record, int64_t per_record, sp_rhs *out)
 {
     sp_text_evict(in->text); /* only a message needs it again */
     sp_status status = require(in, sp_assemble_bytes(&in->triplets));
     if (status != SP_OK)
         return status;
     sp_clash clash;
-    status = SP_FOR_FIELD(in->triplets.field, sp_assemble)(&in->triplets, out, &clash);
+    sp_matrix a = {0};
+    status = SP_FOR_FIELD(in->triplets.field, sp_assemble)(&in->triplets, &a, &clash);
+    if (status == SP_OK)
+        *out = sp_rhs_of_sparse(a);
     if (status == SP_NOMEM)
         return sp_fail(in->size_line.error, status, "out of memory while reading %s", in->text->name);
     if (status == SP_INVALID_INPUT)
-        return refuse_clash(in, sp_lines_find(&in->lines, first_record + clash.triplet / per_record), clash);
+        return refuse_clash(in, sp_reader_locate(in, first_record + clash.triplet / per_record), clash);
     return status;
 }
 

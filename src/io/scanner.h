@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *at, *end;
-    int64_t line;     /* the number of the line that `at` is in, from 1 */
+    int64_t line;     /* the number of the line that `at` is in, from 1; 0 if lines mean nothing */
     const char *name; /* of the file */
     sp_error *error;
 } sp_scanner;
@@ -79,6 +79,11 @@ static inline bool sp_scan_count(sp_scanner *scanner, int64_t *count)
     return true;
 }
 
+/* The same for any notation, such as 1.000e+00. It is not taken if its digits stop short of the units,
+ * unless it is `most` and a power of ten, to which no smaller whole number is rounded. */
+bool sp_scan_whole(sp_scanner *scanner, int64_t most, int64_t *count);
+
+#define SP_ROUNDED_INDEX "has too few digits to tell which index is meant; write indices in full, as %d does"
 #define SP_MOST_ENTRIES INT64_C(999999999999999999)
 
 /* Takes the next word of the line for the number of `what`. Fails with SP_INVALID_INPUT or SP_TOO_LARGE. */
@@ -92,6 +97,7 @@ bool sp_scan_keyword(sp_scanner *scanner, const char *keyword);
 
 /* The word that begins at the scanner's position. */
 sp_word sp_scan_word(const sp_scanner *scanner);
+sp_word sp_scan_quote(const sp_scanner *scanner, const char *end); /* all from there to `end` */
 
 /* As sp_fail, with "NAME:LINE: " in front. */
 sp_status sp_scan_fail(const sp_scanner *scanner, sp_status status, const char *format, ...)

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/memory.h"
 #include "io/members.h"
+#include "io/signature.h"
 
 enum { BLOCK = SP_STREAM_BLOCK, UNCHECKED_BYTES = 1 << 20 };
 
@@ -48,16 +49,20 @@ sp_status sp_text_confirm(const sp_text *text, sp_status status, sp_error *error
                                                              : refuse_changed(text->name, error);
 }
 
-/* Looks at the first block only, so that an endless binary stream is refused too. */
+/* Lets the binary formats pass. Looks at the first block only, so that an endless binary stream is refused
+ * too. */
 static sp_status require_text(const sp_text *text, sp_error *error)
 {
     if (text->size == 0)
         return sp_fail(error, SP_INVALID_INPUT, "%s: the file is empty", text->name);
+    if (sp_signature_of(text->bytes, text->size))
+        return SP_OK;
     if (memchr(text->bytes, '\0', SP_MIN(text->size, BLOCK)))
-        return sp_fail(error, SP_INVALID_INPUT,
-                       "%s: holds NUL bytes, so is damaged or not plain text; unpack a zip archive, and save "
-                       "UTF-16 as UTF-8",
-                       text->name);
+        return sp_fail(
+            error, SP_INVALID_INPUT,
+            "%s: holds NUL bytes, so is damaged or in no format that is read; save UTF-16 as UTF-8, and "
+            "a workspace of MATLAB or Octave with -v7",
+            text->name);
     for (size_t k = 1; k < SP_MIN(text->size, BLOCK) && text->bytes[k - 1] != '\n'; k++)
         if (text->bytes[k - 1] == '\r' && !strchr("\r\n", text->bytes[k]))
             return sp_fail(error, SP_INVALID_INPUT, "%s:1: lines end in CR alone; save them with LF or CRLF",

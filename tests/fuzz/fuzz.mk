@@ -11,9 +11,9 @@ fuzz: | $(AFTER_DEPS)
 		SP_CFLAGS='$(C_DIALECT)' CFLAGS='$(FUZZ_CFLAGS)' CXXFLAGS='$(FUZZ_CFLAGS)'
 	@mkdir -p $(BUILD)/fuzz/corpus
 	OMP_NUM_THREADS=1 $(BUILD)/fuzz/fuzz_read -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=1024 \
-		-dict=tests/fuzz/read.dict -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus tests/fuzz/seeds
+		-dict=tests/fuzz/read.dict -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus tests/fuzz/seeds tests/files
 
 $(BUILD)/fuzz_read: $(FUZZ_OBJECTS)
-	$(CXX) -fsanitize=fuzzer,address,undefined -fopenmp $^ -larchive -lz -o $@
+	$(CXX) -fsanitize=fuzzer,address,undefined -fopenmp $^ -larchive -lz -ldl -o $@
 
 -include $(BUILD)/tests/fuzz/fuzz_read.d

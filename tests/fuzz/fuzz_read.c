@@ -91,16 +91,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     fill_file(bytes, size);
     static sp_mappings mappings; /* nothing shortens the file while it is read, so no handler is needed */
-    sp_read_options options = {
-        .zero_based = size % 8 == 0, .memory_limit = MEMORY_LIMIT, .mappings = size % 2 ? &mappings : NULL};
+    sp_read_options options = {.zero_based = size % 8 == 0,
+                               .takes_triplets = size % 3 == 0,
+                               .memory_limit = MEMORY_LIMIT,
+                               .mappings = size % 2 ? &mappings : NULL};
     sp_matrix a = {0};
     sp_rhs b = {0};
     sp_error error = {0};
     sp_status status = sp_read_matrix(path, options, &a, &error);
     REQUIRE(status == SP_OK || error.message[0]);
 
-    if (sp_read_rhs(path, options, status == SP_OK ? a.rows : 3, &b, &error) == SP_OK)
-        REQUIRE(status == SP_OK && b.cols == a.cols && b.field == a.field);
+    sp_idx rows = status == SP_OK ? a.rows : 6;
+    error = (sp_error){0};
+    REQUIRE(sp_read_rhs(path, options, rows, &b, &error) == SP_OK ? b.rows == rows && b.cols > 0
+                                                                  : error.message[0]);
+    for (size_t k = 0; b.dense.value && k < sp_dense_bytes(&b.dense) / sizeof(double); k++)
+        REQUIRE(isfinite(((double *)b.dense.value)[k]));
+    sp_file_holds_matrix(path, options);
     if (status == SP_OK) {
         check_bundle(&a, options);
         check_invariants(&a);

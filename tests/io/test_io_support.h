@@ -15,6 +15,7 @@
 
 #include "io/formats/mmio.h"
 #include "io/read.h"
+#include "io/write.h"
 
 #define BANNER "%%MatrixMarket matrix "
 #define GENERAL BANNER "coordinate real general\n"
@@ -93,7 +94,8 @@ static inline sp_status save(const char *path, const sp_matrix *a, const sp_dens
     sp_error error = {0};
     sp_status status = sp_output_open(path, &output, &error);
     if (status == SP_OK)
-        status = a ? sp_mm_write_matrix(output, a, &error) : sp_mm_write_dense(output, x, &error);
+        status = a ? sp_mm_write_matrix(output, a, &error)
+                   : sp_write_dense(output, SP_AS_MTX, (sp_dense_source){.x = *x}, &error);
     if (status == SP_OK)
         status = sp_output_commit(output, &error);
     sp_output_free(output);

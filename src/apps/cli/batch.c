@@ -3,11 +3,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "apps/cli/contest.h"
 #include "apps/cli/meter.h"
 #include "apps/cli/overwrite.h"
 #include "apps/cli/report.h"
 #include "apps/cli/styles.h"
+#include "apps/cli/warm_up.h"
 #include "apps/cli/wording.h"
+#include "apps/plot/canvas.h"
 #include "base/clock.h"
 
 static sp_status check_streams(const cli_batch *batch, sp_error *error)
@@ -21,19 +24,31 @@ static sp_status check_streams(const cli_batch *batch, sp_error *error)
     return SP_OK;
 }
 
+/* Zeroed memory that child processes share; NULL if there is none. */
+static void *share(size_t bytes)
+{
+    void *shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return shared == MAP_FAILED ? NULL : shared;
+}
+
+static sp_status open_profile(cli_batch *batch, sp_error *error)
+{
+    sp_status status = sp_output_open(batch->options.profile, &batch->profile, error);
+    return status ? status : sp_canvas_load(error);
+}
+
 sp_status cli_batch_open(cli_batch *batch, int argc, char **argv, sp_error *error)
 {
     const cli_options *options = &batch->options;
-    void *shared = mmap(NULL, sizeof(cli_ledger), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
+    if (!(batch->ledger = share(sizeof(cli_ledger))))
         return SP_NOMEM;
-    batch->ledger = shared;
     batch->ledger->began = CLI_BETWEEN_JOBS;
     sp_status status = cli_parse(argc, argv, &batch->options, error);
     if (status || options->help || options->version)
         return status;
-    status = cli_inputs_find(options->files, &batch->inputs);
-    size_t jobs = batch->inputs.count * (size_t)(options->methods.count * options->orderings.count);
+    status = cli_inputs_find(options, &batch->inputs);
+    batch->choices = cli_choice_count(options);
+    size_t jobs = batch->inputs.count * (size_t)batch->choices;
     bool is_batch = jobs > 1 || batch->inputs.from_folder;
     if (!status)
         status = check_streams(batch, error);
@@ -43,6 +58,10 @@ sp_status cli_batch_open(cli_batch *batch, int argc, char **argv, sp_error *erro
         status = cli_check_overwriting(options, &batch->inputs, error);
     if (!status)
         status = cli_outputs_make_folders(options, error);
+    if (!status && options->profile)
+        status = open_profile(batch, error);
+    if (!status && !(batch->cost = share(jobs * sizeof *batch->cost)))
+        status = SP_NOMEM;
     batch->jobs = jobs;
     batch->name_width = status ? 0 : cli_table_name_width(&batch->inputs);
     batch->is_batch = is_batch && !status;
@@ -52,6 +71,9 @@ sp_status cli_batch_open(cli_batch *batch, int argc, char **argv, sp_error *erro
 void cli_batch_free(cli_batch *batch)
 {
     cli_inputs_free(&batch->inputs);
+    sp_output_free(batch->profile);
+    if (batch->cost)
+        munmap(batch->cost, batch->jobs * sizeof *batch->cost);
     if (batch->ledger)
         munmap(batch->ledger, sizeof *batch->ledger);
     *batch = (cli_batch){0};
@@ -59,12 +81,8 @@ void cli_batch_free(cli_batch *batch)
 
 cli_job cli_batch_job(const cli_batch *batch)
 {
-    const cli_choices *methods = &batch->options.methods, *orderings = &batch->options.orderings;
-    size_t job = batch->ledger->next, per_method = (size_t)orderings->count;
-    size_t per_input = per_method * (size_t)methods->count;
-    return (cli_job){.input = &batch->inputs.input[job / per_input],
-                     .method = methods->value[job % per_input / per_method],
-                     .ordering = orderings->value[job % per_method]};
+    size_t job = batch->ledger->next, choices = (size_t)batch->choices;
+    return cli_job_of(&batch->options, &batch->inputs.input[job / choices], (int)(job % choices));
 }
 
 static void announce(const cli_batch *batch, const cli_run *run, sp_status status)
@@ -114,6 +132,10 @@ void cli_batch_conclude(const cli_batch *batch, cli_run *run, sp_status status)
         commit(batch, run);
     cli_outputs_free(&run->outputs);
 
+    if (batch->cost)
+        batch->cost[ledger->next] = cli_run_cost(run);
+    if (run->job.choice == batch->choices - 1)
+        ledger->last_rows = run->result->was_read ? run->result->rows : 0;
     ledger->halted = reported;
     ledger->ended[run->result->status]++;
     if (!ledger->first_failure)
@@ -122,19 +144,51 @@ void cli_batch_conclude(const cli_batch *batch, cli_run *run, sp_status status)
     ledger->began = CLI_BETWEEN_JOBS;
 }
 
+/* Replaces the time at which the job began, unless the supervisor has called it off. */
+static void mark(cli_ledger *ledger, double began)
+{
+    if (atomic_exchange(&ledger->began, began) == CLI_CALLED_OFF)
+        for (;;)
+            pause(); /* the supervisor's signal is on its way */
+}
+
+/* A run must not fail for memory that is held for the sake of others. */
+static sp_status execute(const cli_batch *batch, cli_run *run)
+{
+    cli_job job = run->job;
+    sp_precedent *precedents = run->precedents;
+    if (precedents)
+        precedents[job.choice].has_no_sequel = job.input == &batch->inputs.input[batch->inputs.count - 1];
+    sp_status status = cli_run_execute(run);
+    if (status != SP_NOMEM || !cli_run_forget_precedents(run) ||
+        !(run->system.source || cli_is_regular(job.input->path)))
+        return status;
+    cli_outputs_free(&run->outputs);
+    cli_run_assign(run, job);
+    run->precedents = NULL;
+    status = cli_run_execute(run);
+    run->precedents = precedents;
+    return status;
+}
+
 /* A CUDA error can spoil all later calls in its process. */
 void cli_batch_work(const cli_batch *batch, cli_run *run)
 {
     cli_ledger *ledger = batch->ledger;
+    if (batch->inputs.count > 1)
+        run->precedents = sp_calloc(batch->choices, sizeof *run->precedents);
+    if (batch->jobs > 1 && !cli_batch_is_over(batch)) {
+        cli_run_assign(run, cli_batch_job(batch));
+        mark(ledger, sp_now()); /* -timeout bounds this too */
+        cli_warm_up(run);
+    }
     for (bool spoiled = false; !spoiled && !cli_batch_is_over(batch);) {
         cli_run_assign(run, cli_batch_job(batch));
-        ledger->began = sp_now();
+        mark(ledger, sp_now());
         cli_meter_show();
-        sp_status status = cli_run_execute(run);
+        sp_status status = execute(batch, run);
         spoiled = status == SP_DEVICE_ERROR || run->result->attempt[run->result->last].report.gpu_failed;
-        if (atomic_exchange(&ledger->began, CLI_REPORTING) == CLI_CALLED_OFF)
-            for (;;)
-                pause(); /* the supervisor's signal is on its way */
+        mark(ledger, CLI_REPORTING);
         cli_batch_conclude(batch, run, status);
     }
 }

@@ -1,4 +1,4 @@
-/* The runs of one command: every input by every method under every ordering. Mostly there is just one. */
+/* The runs of one command: every input by every choice. Mostly there is just one. */
 #pragma once
 #include <stdatomic.h>
 
@@ -10,6 +10,7 @@ typedef struct {
     bool halted; /* the report cannot be written, so no further job begins */
     size_t ended[SP_STATUSES];
     sp_status first_failure;
+    sp_idx last_rows; /* of the input before the present one; 0 if it was not read */
 
     /* When the job under way began, or one of the values below. Whoever replaces a time reports that job. */
     _Atomic double began;
@@ -26,7 +27,10 @@ typedef struct {
     cli_inputs inputs;
     bool is_batch; /* several jobs, or a folder */
     size_t jobs;
-    int name_width; /* in the table */
+    int choices;        /* the jobs of each input */
+    int name_width;     /* the longest name's, in the table */
+    double *cost;       /* [jobs] as cli_run_cost gives it; shared as the ledger is */
+    sp_output *profile; /* NULL if none is to be drawn */
     cli_ledger *ledger;
 } cli_batch;
 

@@ -1,11 +1,12 @@
 #include "apps/cli/conflicts.h"
 
-#include "apps/cli/inputs.h"
+#include "apps/cli/job.h"
 
-/* With a list of methods, a flag needs a meaning for one of them only. */
+/* With a list of methods or preconditioners, a flag needs a meaning for one of them only. */
 
 enum {
     KRYLOV_METHODS = 1 << SP_METHOD_CG | 1 << SP_METHOD_GMRES | 1 << SP_METHOD_BICGSTAB,
+    WITHOUT_TRIANGLES = 1 << SP_M_NONE | 1 << SP_M_JACOBI,
     NATURAL_ORDERINGS = 1 << SP_ORDER_AUTO | 1 << SP_ORDER_NONE,
 };
 
@@ -38,6 +39,10 @@ static const char *general_conflict(const cli_options *o)
         return "-info solves nothing, so -out, -rhs, -x0 and -cond have no meaning with it";
     if ((o->info || o->analyse) && (o->force || o->digits != CLI_NOT_GIVEN))
         return "-digits and -force have no meaning with -info or -analyse, which solve nothing";
+    if (o->out_format != CLI_NOT_GIVEN && !o->output[CLI_OUT])
+        return "-out-format has no meaning without -out";
+    if (o->profile && (o->info || cli_choice_count(o) == 1))
+        return "-profile compares runs, so it needs a list such as -P=symamd,nd, and no -info";
     if (cli_wants_bundled_rhs(o) && !o->files.count)
         return "-rhs=bundled needs a matrix's file";
     if (set_of(&o->methods) == 1 << SP_METHOD_TRI && reorders(o))
@@ -53,7 +58,7 @@ static const char *general_conflict(const cli_options *o)
 
 static const char *krylov_conflict(const cli_options *o)
 {
-    bool has_triangles = o->preconditioner != SP_M_NONE && o->preconditioner != SP_M_JACOBI;
+    int preconditioners = set_of(&o->preconditioners), with_triangles = preconditioners & ~WITHOUT_TRIANGLES;
     if (o->cond && !(set_of(&o->methods) & ~KRYLOV_METHODS))
         return "-cond has no meaning for a Krylov method: it needs a factorization";
     if (o->digits != CLI_NOT_GIVEN && !(set_of(&o->methods) & ~KRYLOV_METHODS))
@@ -62,13 +67,13 @@ static const char *krylov_conflict(const cli_options *o)
         return "-restart has no meaning except for -R=gmres";
     if (o->upper && !o->lower)
         return "-upper needs -lower";
-    if (o->lower && o->preconditioner != SP_M_AUTO)
+    if (o->lower && preconditioners != 1 << SP_M_AUTO)
         return "give -M or -lower, not both";
     if (o->lower && reorders(o))
         return "-P has no meaning with -lower, whose factors fix the order";
-    if (o->fill != CLI_NOT_GIVEN && (!has_triangles || o->preconditioner == SP_M_SGS || o->lower))
+    if (o->fill != CLI_NOT_GIVEN && (!(with_triangles & ~(1 << SP_M_SGS)) || o->lower))
         return "-fill has no meaning except for -M=ic, ilu and parilu";
-    if (o->sweeps && !has_triangles)
+    if (o->sweeps && !with_triangles)
         return "-sweeps has no meaning for -M=none or jacobi, which have no triangles";
     if (o->format != SP_FORMAT_AUTO && o->backend == SP_BACKEND_CPU)
         return "-spmv has no meaning for -backend=cpu";

@@ -3,7 +3,7 @@
 
 #include "apps/cli/styles.h"
 
-/* A column is a member of the record, or of its time or description, or one count of its inertia. Scripts may
+/* A column is a member of the record, or of one of its objects, or one count of its inertia. Scripts may
  * count columns, so new ones go last. */
 #define COMMON_COLUMNS "file", "status", "message", "rows", "cols", "nnz"
 #define SOLVE_COLUMNS                                                                                        \
@@ -22,7 +22,9 @@
 
 static const char *const *columns_for(const cli_options *options)
 {
-    static const char *const solve[] = {SOLVE_COLUMNS, "forward_error", NULL};
+    static const char *const solve[] = {SOLVE_COLUMNS,     "forward_error",  "analysis_reused",
+                                        "asked.method",    "asked.ordering", "asked.preconditioner",
+                                        "asked.precision", "asked.backend",  NULL};
     static const char *const info[] = {INFO_COLUMNS, NULL};
     static const char *const cluster[] = {CLUSTER_COLUMNS, "forward_error", NULL};
     return cli_this.is_cluster ? cluster : options->info ? info : solve;
@@ -36,7 +38,7 @@ static const json_t *cell_of(const json_t *record, const char *column)
             return json_array_get(json_object_get(record, "inertia"), k);
     const char *dot = strchr(column, '.');
     if (dot)
-        return json_object_get(json_object_get(record, "time"), dot + 1);
+        return json_object_get(json_object_getn(record, column, (size_t)(dot - column)), dot + 1);
     const json_t *member = json_object_get(record, column);
     return member ? member : json_object_get(json_object_get(record, "description"), column);
 }

@@ -44,6 +44,11 @@ const char *const cli_format_names[] = {[SP_FORMAT_AUTO] = "auto",
                                         [SP_FORMAT_SELL] = "sell",
                                         NULL};
 
+const char *const cli_out_format_names[] = {
+    [SP_AS_MTX] = "mtx", [SP_AS_NPY] = "npy", [SP_AS_MAT] = "mat", [SP_AS_TEXT] = "text", NULL};
+
+static const char *const file_format_names[] = {"auto", "triplets", NULL};
+
 static const char *const cluster_method_names[] = {[SP_METHOD_AUTO] = "auto",
                                                    [SP_METHOD_CHOL] = "chol",
                                                    [SP_METHOD_LDL] = "ldl",
@@ -59,10 +64,16 @@ const cli_flag cli_flags[] = {
     {"file", CLI_PATHS, SETS(files), .help = "the matrix A, or a folder of them; - is standard input"},
     {"file", CLI_PATHS, CLUSTER(files), .help = "the matrix A; - is standard input"},
     {"rhs", CLI_PATH, SHARED(rhs), .help = "b, or bundled for the one that comes with A"},
+    {"format", CLI_KEYWORD, SHARED(takes_triplets),
+     .help = "triplets if A is bare lines of row, column and value", .keywords = file_format_names},
+    {"variable", CLI_NAME, SHARED(variable), .help = "which matrix of a file that holds several"},
     {"base", CLI_INTEGER, SHARED(base), .help = "0 if the files count rows and columns from 0", .most = 1},
     {"out", CLI_PATH, SHARED(output[CLI_OUT]), .help = "write x; - is standard output, DIR/ a folder"},
+    {"out-format", CLI_KEYWORD, SHARED(out_format), .help = "of x; npy too for a name that ends in .npy",
+     .keywords = cli_out_format_names},
     {"save", CLI_PATH, SETS(output[CLI_SAVE]), .help = "write A as it was read"},
     {"plot", CLI_PATH, SETS(output[CLI_PLOT]), .help = "draw A, the reordered A and the factor, as PNG"},
+    {"profile", CLI_PATH, SETS(profile), .help = "draw the performance profile of a batch's choices, as PNG"},
     {"R", CLI_KEYWORDS, SETS(methods), .help = "the method, or several with commas",
      .keywords = cli_method_names},
     {"P", CLI_KEYWORDS, SETS(orderings), .help = "the fill-reducing ordering, or several",
@@ -70,7 +81,8 @@ const cli_flag cli_flags[] = {
     {"R", CLI_KEYWORD, CLUSTER(methods.value), .help = "the method", .keywords = cluster_method_names},
     {"P", CLI_KEYWORD, CLUSTER(orderings.value), .help = "the fill-reducing ordering",
      .keywords = cli_ordering_names},
-    {"precision", CLI_KEYWORD, SETS(precision), .help = "of the arithmetic", .keywords = cli_precision_names},
+    {"precision", CLI_KEYWORDS, SETS(precisions), .help = "of the arithmetic, or several",
+     .keywords = cli_precision_names},
     {"transpose", CLI_SWITCH, SHARED(transpose), .help = "solve with the transpose of A"},
     {"adjoint", CLI_SWITCH, SHARED(adjoint), .help = "solve with the conjugate transpose of A"},
     {"cond", CLI_SWITCH, SHARED(cond), .help = "also estimate the 1-norm condition number"},
@@ -79,7 +91,7 @@ const cli_flag cli_flags[] = {
     {"force", CLI_SWITCH, SHARED(force), .help = "hand over the best x even if it fails its check"},
     {"info", CLI_SWITCH, SETS(info), .help = "describe A and stop"},
     {"analyse", CLI_SWITCH, SHARED(analyse), .help = "predict factor size, flops and memory, and stop"},
-    {"M", CLI_KEYWORD, KRYLOV(preconditioner), .help = "a Krylov method's preconditioner",
+    {"M", CLI_KEYWORDS, KRYLOV(preconditioners), .help = "a Krylov method's preconditioner, or several",
      .keywords = cli_preconditioner_names},
     {"fill", CLI_INTEGER, KRYLOV(fill), .help = "levels of fill in ic, ilu and parilu; by default 0",
      .most = INT_MAX},

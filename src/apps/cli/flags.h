@@ -8,6 +8,7 @@ typedef enum {
     CLI_SWITCH,   /* nothing: bool */
     CLI_PATH,     /* const char * */
     CLI_FOLDER,   /* the same */
+    CLI_NAME,     /* the same */
     CLI_PATHS,    /* one more each time: cli_paths */
     CLI_KEYWORD,  /* one of its keywords: int, the position among them */
     CLI_KEYWORDS, /* some of them, with commas between: cli_choices */

@@ -9,7 +9,7 @@ static int print_synopsis(FILE *stream, const cli_flag *flag)
     static const char *const placeholders[] = {
         [CLI_SWITCH] = "",    [CLI_PATH] = "=PATH",       [CLI_PATHS] = "=PATH", [CLI_KEYWORD] = "=",
         [CLI_KEYWORDS] = "=", [CLI_SECONDS] = "=SECONDS", [CLI_INTEGER] = "=N",  [CLI_FRACTION] = "=X",
-        [CLI_SIZE] = "=SIZE", [CLI_FOLDER] = "=DIR"};
+        [CLI_SIZE] = "=SIZE", [CLI_FOLDER] = "=DIR",      [CLI_NAME] = "=NAME"};
     int width = fprintf(stream, "  -%s%s", flag->name, placeholders[flag->kind]);
     for (int k = 0; flag->keywords && flag->keywords[k]; k++)
         width += fprintf(stream, "%s%s", k ? "|" : "", flag->keywords[k]);

@@ -7,15 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "apps/cli/probe.h"
 #include "apps/cli/utf8.h"
 #include "base/alloc.h"
 #include "io/names.h"
 
-#define OUR_OUTPUTS "*.@(x|saved).mtx"
-#define ALWAYS_COMPANION "*_coord" SP_MATRIX_EXTENSIONS
+#define OUR_OUTPUTS "*.@(x.@(mtx|npy|mat|txt)|saved.mtx)"
+#define ALWAYS_COMPANION "*_coord" SP_EXTENSIONS
 /* Beside the matrix only: impcol_b and GD98_c are systems. */
-#define COMPANION_ENDING "_@(b|x|c|lo|hi|z0|rhs*([0-9]))" SP_MATRIX_EXTENSIONS
+#define COMPANION_ENDING "_@(b|x|c|lo|hi|z0|rhs*([0-9]))" SP_EXTENSIONS
 #define MATRIX_LETTERS "BXC" /* as capitals, they name further matrices rather than vectors */
 
 static bool is_matrix_name(const char *name)
@@ -64,9 +66,19 @@ static int by_name(const FTSENT **one, const FTSENT **other)
     return strcmp((*one)->fts_name, (*other)->fts_name);
 }
 
+static bool holds_matrix(const cli_options *options, const FTSENT *folder, const FTSENT *entry)
+{
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/%s", (int)folder->fts_pathlen, folder->fts_path, entry->fts_name);
+    bool is_generic = sp_name_matches("*" SP_GENERIC_EXTENSIONS, entry->fts_name);
+    return sp_names_matrix(entry->fts_name) ||
+           (!(is_generic && (entry->fts_info != FTS_F || access(path, R_OK) != 0)) &&
+            cli_probe_for_matrix(path, options));
+}
+
 /* Sets fts_number on the systems of one folder. A matrix sorts before its companions, as '.' does before '_'.
  */
-static void mark_systems(const FTSENT *folder, FTSENT *entries)
+static void mark_systems(const cli_options *options, const FTSENT *folder, FTSENT *entries)
 {
     char real[PATH_MAX];
     const char *folder_name = realpath(folder->fts_path, real) ? sp_last_name(real) : "";
@@ -74,6 +86,7 @@ static void mark_systems(const FTSENT *folder, FTSENT *entries)
         entry->fts_number = is_file(entry) && is_matrix_name(entry->fts_name);
     for (FTSENT *matrix = entries; matrix; matrix = matrix->fts_link) {
         size_t stem = sp_stem_length(matrix->fts_name);
+        matrix->fts_number = matrix->fts_number && holds_matrix(options, folder, matrix);
         for (FTSENT *later = matrix->fts_link;
              matrix->fts_number && later && strncmp(later->fts_name, matrix->fts_name, stem) == 0;
              later = later->fts_link)
@@ -82,7 +95,7 @@ static void mark_systems(const FTSENT *folder, FTSENT *entries)
     }
 }
 
-static sp_status search(cli_inputs *inputs, char *folder)
+static sp_status search(const cli_options *options, cli_inputs *inputs, char *folder)
 {
     FTS *walk = fts_open((char *[]){folder, NULL}, FTS_LOGICAL, by_name);
     if (!walk)
@@ -93,7 +106,7 @@ static sp_status search(cli_inputs *inputs, char *folder)
         if (entry->fts_level > FTS_ROOTLEVEL && entry->fts_name[0] == '.')
             fts_set(walk, entry, FTS_SKIP);
         else if (entry->fts_info == FTS_D)
-            mark_systems(entry, fts_children(walk, 0));
+            mark_systems(options, entry, fts_children(walk, 0));
         else if (entry->fts_number || entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
             status = add(inputs, entry->fts_path);
         else
@@ -102,6 +115,8 @@ static sp_status search(cli_inputs *inputs, char *folder)
     if (!status && errno == ENOMEM)
         status = SP_NOMEM;
     fts_close(walk);
+    for (size_t k = before; k < inputs->count; k++)
+        inputs->input[k].is_found = true;
     if (!status && inputs->count == before && !(status = add(inputs, folder)))
         inputs->input[before].is_barren = true;
     return status;
@@ -117,7 +132,7 @@ static void keep(void *name)
     (void)name;
 }
 
-/* The second matrix called A becomes A~2. */
+/* The second matrix called A becomes A~2. An extension that names no format may be part of the name. */
 static sp_status name_all(cli_inputs *inputs)
 {
     void *taken = NULL;
@@ -125,7 +140,9 @@ static sp_status name_all(cli_inputs *inputs)
     for (cli_input *input = inputs->input; !status && input < inputs->input + inputs->count; input++) {
         const char *file =
             input->path && !cli_is_standard_stream(input->path) ? sp_last_name(input->path) : "A";
-        int stem = (int)SP_MIN(sp_stem_length(file), NAME_MAX);
+        size_t length =
+            sp_name_matches("*" SP_GENERIC_EXTENSIONS, file) ? strlen(file) : sp_stem_length(file);
+        int stem = (int)SP_MIN(length, NAME_MAX);
         char name[CLI_NAME_BYTES];
         snprintf(name, sizeof name, "%.*s", stem, file);
         for (size_t copy = 2; tfind(name, &taken, by_text); copy++)
@@ -144,20 +161,31 @@ void cli_printable_name(const cli_input *input, char name[CLI_NAME_BYTES])
     cli_make_printable(name);
 }
 
-bool cli_is_folder(const char *path)
+static mode_t mode_of(const char *path)
 {
     struct stat file;
-    return !cli_is_standard_stream(path) && stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+    return !cli_is_standard_stream(path) && stat(path, &file) == 0 ? file.st_mode : 0;
 }
 
-sp_status cli_inputs_find(cli_paths paths, cli_inputs *inputs)
+bool cli_is_folder(const char *path)
 {
+    return S_ISDIR(mode_of(path));
+}
+
+bool cli_is_regular(const char *path)
+{
+    return S_ISREG(mode_of(path));
+}
+
+sp_status cli_inputs_find(const cli_options *options, cli_inputs *inputs)
+{
+    cli_paths paths = options->files;
     *inputs = (cli_inputs){0};
     sp_status status = paths.count ? SP_OK : add(inputs, NULL);
     for (int k = 0; !status && k < paths.count; k++) {
         bool is_folder = cli_is_folder(paths.path[k]);
         inputs->from_folder |= is_folder;
-        status = is_folder ? search(inputs, paths.path[k]) : add(inputs, paths.path[k]);
+        status = is_folder ? search(options, inputs, paths.path[k]) : add(inputs, paths.path[k]);
     }
     return status ? status : name_all(inputs);
 }

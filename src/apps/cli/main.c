@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "apps/cli/contest.h"
 #include "apps/cli/environment.h"
 #include "apps/cli/meter.h"
 #include "apps/cli/outcome.h"
@@ -7,6 +8,7 @@
 #include "apps/cli/report.h"
 #include "apps/cli/sigbus.h"
 #include "apps/cli/supervise.h"
+#include "apps/cli/utf8.h"
 #include "apps/cli/version.h"
 #include "base/clock.h"
 
@@ -14,9 +16,9 @@ const cli_program cli_this = {
     .name = "spsolve",
     .usage = "Usage: spsolve [FLAG]... [MATRIX | FOLDER]...\n"
              "Solves A x = b for a sparse matrix A, and checks the answer. Files are Matrix\n"
-             "Market, Harwell-Boeing or Rutherford-Boeing; plain, compressed or in a .tar.gz.\n"
-             "Without one, A is a 100 x 100 grid's Laplacian.\n"
-             "Several matrices, methods or orderings make a batch, with a row for each run.\n"};
+             "Market, Harwell-Boeing, or SciPy's, MATLAB's, Octave's or PETSc's, and may be\n"
+             "compressed. b may be a plain table. Without a file, A is a grid's Laplacian.\n"
+             "Several matrices, or lists of choices, make a batch with a row for each run.\n"};
 
 static cli_batch batch;
 static cli_run run; /* shared with the thread that watches for signals */
@@ -95,7 +97,14 @@ static sp_status obey(sp_error *error)
         cli_supervise(&batch, work_as_child);
     else
         work_alone();
-    return batch.is_batch ? cli_report_summary(&batch, sp_now() - started, error) : SP_OK;
+    sp_status status = batch.is_batch ? cli_report_summary(&batch, sp_now() - started, error) : SP_OK;
+    return status ? status : cli_write_profile(&batch, error);
+}
+
+static void complain(sp_error *error)
+{
+    cli_make_printable(error->message);
+    fprintf(stderr, "spsolve: %s\n", error->message[0] ? error->message : "out of memory");
 }
 
 int main(int argc, char **argv)
@@ -115,7 +124,7 @@ int main(int argc, char **argv)
     if (status)
         refuse(status, &error);
     else if ((status = obey(&error)))
-        fprintf(stderr, "spsolve: %s\n", error.message);
+        complain(&error);
     sp_status first_failure = batch.ledger->first_failure;
     cli_exit(cli_exit_code(first_failure ? first_failure : status), release);
 }

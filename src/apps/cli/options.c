@@ -8,6 +8,7 @@
 #include "apps/cli/conflicts.h"
 #include "apps/cli/flags.h"
 #include "apps/cli/spelling.h"
+#include "io/names.h"
 
 bool cli_wants_bundled_rhs(const cli_options *options)
 {
@@ -51,15 +52,24 @@ static sp_status parse_keyword(const cli_flag *flag, const char *text, int *posi
 {
     cli_spelling search = {.typed = text};
     for (int k = 0; flag->keywords[k]; k++)
-        if (cli_spelling_offer(&search, flag->keywords[k]) && search.distance == 0) {
+        if (cli_spelling_offer(&search, flag->keywords[k])) {
             *position = k;
             return SP_OK;
         }
     for (int k = 0; flag->scope == CLI_CLUSTER && strcmp(flag->name, "R") == 0 && cli_method_names[k]; k++)
         if (strcasecmp(text, cli_method_names[k]) == 0)
             return sp_fail(error, SP_USAGE, "only spsolve has -R=%s", cli_method_names[k]);
-    return sp_fail(error, SP_USAGE, "unknown value '%s' for -%s; did you mean -%s=%s?", text, flag->name,
-                   flag->name, search.nearest);
+    if (search.nearest)
+        return sp_fail(error, SP_USAGE, "unknown value '%s' for -%s; did you mean -%s=%s?", text, flag->name,
+                       flag->name, search.nearest);
+    char all[128] = "";
+    for (int k = 0, length = 0; flag->keywords[k]; k++)
+        length += snprintf(all + length, sizeof all - (size_t)length, "%s%s",
+                           k == 0                  ? ""
+                           : flag->keywords[k + 1] ? ", "
+                                                   : " or ",
+                           flag->keywords[k]);
+    return sp_fail(error, SP_USAGE, "unknown value '%.700s' for -%s, which takes %s", text, flag->name, all);
 }
 
 static sp_status parse_keywords(const cli_flag *flag, const char *text, cli_choices *choices, sp_error *error)
@@ -163,6 +173,9 @@ static sp_status set_flag(const cli_flag *flag, const char *text, cli_options *o
         return parse_fraction(flag, text, member, error);
     case CLI_SIZE:
         return parse_size(flag, text, member, error);
+    case CLI_NAME:
+        *(const char **)member = text;
+        return SP_OK;
     default:
         return parse_path(flag, text, member, error);
     }
@@ -176,13 +189,15 @@ static const cli_flag *find_flag(const char *name, sp_error *error)
     for (const cli_flag *flag = cli_flags; flag->name; flag++)
         if (!cli_flag_applies(flag, cli_this.is_cluster))
             is_foreign |= strcasecmp(name, flag->name) == 0;
-        else if (cli_spelling_offer(&search, flag->name) && search.distance == 0)
+        else if (cli_spelling_offer(&search, flag->name))
             return flag;
     if (is_foreign)
         sp_fail(error, SP_USAGE, "only %s has the flag -%s", cli_this.is_cluster ? "spsolve" : "spsolve-mpi",
                 name);
-    else
+    else if (search.nearest)
         sp_fail(error, SP_USAGE, "unknown flag -%s; did you mean -%s?", name, search.nearest);
+    else
+        sp_fail(error, SP_USAGE, "unknown flag -%s; -help lists the flags", name);
     return NULL;
 }
 
@@ -215,6 +230,9 @@ sp_status cli_parse(int argc, char **argv, cli_options *options, sp_error *error
     *options = (cli_options){.files.path = argv + 1,
                              .methods.count = 1,
                              .orderings.count = 1,
+                             .preconditioners.count = 1,
+                             .precisions.count = 1,
+                             .out_format = CLI_NOT_GIVEN,
                              .base = 1,
                              .fill = CLI_NOT_GIVEN,
                              .digits = CLI_NOT_GIVEN,
@@ -235,6 +253,9 @@ sp_status cli_parse(int argc, char **argv, cli_options *options, sp_error *error
         status = status ? status : step;
     }
     status = status ? status : cli_check_conflicts(options, error);
+    const char *out = options->output[CLI_OUT];
+    if (options->out_format == CLI_NOT_GIVEN)
+        options->out_format = out && sp_name_matches("*.npy", out) ? SP_AS_NPY : SP_AS_MTX;
     options->fill = SP_MAX(options->fill, 0);
     if (options->backend == CLI_NOT_GIVEN)
         options->backend = options->device == CLI_NOT_GIVEN ? SP_BACKEND_AUTO : SP_BACKEND_GPU;

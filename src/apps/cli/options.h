@@ -4,6 +4,7 @@
 
 #include "apps/cli/program.h"
 #include "driver/solver.h"
+#include "io/write.h"
 
 /* The solver's back ends, and one more that only the command knows. */
 enum { CLI_BACKEND_BOTH = SP_BACKEND_GPU + 1 };
@@ -26,13 +27,16 @@ typedef struct {
 /* Paths point into argv. They are NULL if not given, and "-" for a standard stream. */
 typedef struct {
     cli_paths files;
-    const char *rhs, *lower, *upper, *guess, *scratch;
+    const char *rhs, *lower, *upper, *guess, *scratch, *profile;
+    const char *variable;
     const char *output[CLI_OUTPUTS];
     cli_choices methods;                        /* of sp_method */
     cli_choices orderings;                      /* of sp_ordering */
+    cli_choices preconditioners;                /* of sp_preconditioner */
+    cli_choices precisions;                     /* of sp_precision */
     int backend;                                /* an sp_backend or CLI_BACKEND_BOTH */
-    int precision;                              /* an sp_precision */
-    int preconditioner;                         /* an sp_preconditioner */
+    int takes_triplets;                         /* -format */
+    int out_format;                             /* an sp_dense_format */
     int format;                                 /* an sp_format */
     int fill, sweeps, most_iterations, restart; /* 0 if not given */
     double tolerance;                           /* the same */
@@ -55,6 +59,7 @@ extern const char *const cli_backend_names[];
 extern const char *const cli_precision_names[];
 extern const char *const cli_preconditioner_names[];
 extern const char *const cli_format_names[];
+extern const char *const cli_out_format_names[];
 
 static inline const char *cli_preconditioner_name(sp_preconditioner kind)
 {

@@ -13,7 +13,7 @@ enum { NEW_FOLDER_MODE = 0777 };
 static const struct {
     const char *flag, *ending;
 } KINDS[CLI_OUTPUTS] = {
-    [CLI_OUT] = {"out", "x.mtx"}, [CLI_SAVE] = {"save", "saved.mtx"}, [CLI_PLOT] = {"plot", "png"}};
+    [CLI_OUT] = {"out", "x."}, [CLI_SAVE] = {"save", "saved.mtx"}, [CLI_PLOT] = {"plot", "png"}};
 
 static pthread_mutex_t closing = PTHREAD_MUTEX_INITIALIZER;
 
@@ -28,6 +28,9 @@ sp_status cli_outputs_check(const cli_options *options, bool is_batch, sp_error 
     const char *plot = options->output[CLI_PLOT];
     if (plot && !means_folder(plot) && !sp_name_matches("@(*.png|-|/dev/*)", plot))
         return sp_fail(error, SP_USAGE, "-plot takes a path that ends in .png, or a folder, not '%s'", plot);
+    if (options->profile && !sp_name_matches("*.png", options->profile))
+        return sp_fail(error, SP_USAGE, "-profile takes a path that ends in .png, not '%s'",
+                       options->profile);
     for (int k = 0; is_batch && k < CLI_OUTPUTS; k++)
         if (options->output[k] && !means_folder(options->output[k]))
             return sp_fail(error, SP_USAGE, "in a batch -%s takes a folder, as in -%s=results/",
@@ -45,15 +48,15 @@ sp_status cli_outputs_make_folders(const cli_options *options, sp_error *error)
     return SP_OK;
 }
 
-/* DIR/NAME.x.mtx, with the method and the ordering between if there are several. Returns its length. */
+/* DIR/NAME.x.mtx, with the job's choice between if there are several. Returns its length. */
 static int path_in_folder(const cli_options *options, cli_job job, int kind, char path[PATH_MAX])
 {
     const char *folder = options->output[kind];
-    bool by_method = options->methods.count > 1, by_ordering = options->orderings.count > 1;
-    return snprintf(path, PATH_MAX, "%s%s%s.%s%s%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
-                    job.input->name, by_method ? cli_method_names[job.method] : "", by_method ? "." : "",
-                    by_ordering ? cli_ordering_names[job.ordering] : "", by_ordering ? "." : "",
-                    KINDS[kind].ending);
+    const char *format =
+        options->out_format == SP_AS_TEXT ? "txt" : cli_out_format_names[options->out_format];
+    return snprintf(path, PATH_MAX, "%s%s%s.%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+                    job.input->name, cli_job_infix(options, job).text, KINDS[kind].ending,
+                    kind == CLI_OUT ? format : "");
 }
 
 bool cli_output_path(const cli_options *options, cli_job job, int kind, char path[PATH_MAX])

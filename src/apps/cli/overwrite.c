@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     identity file; /* first, for by_identity */
     cli_job job;
-    int kind;
+    int kind; /* CLI_OUTPUTS for the batch's profile */
 } target;
 
 typedef struct {
@@ -66,11 +66,9 @@ static sp_status add_job(targets *all, cli_job job, sp_error *error)
 
 static sp_status add_input(targets *all, const cli_input *input, sp_error *error)
 {
-    const cli_choices *methods = &all->options->methods, *orderings = &all->options->orderings;
     sp_status status = SP_OK;
-    for (int m = 0; !status && m < methods->count; m++)
-        for (int p = 0; !status && p < orderings->count; p++)
-            status = add_job(all, (cli_job){input, methods->value[m], orderings->value[p]}, error);
+    for (int choice = 0; !status && choice < cli_choice_count(all->options); choice++)
+        status = add_job(all, cli_job_of(all->options, input, choice), error);
     return status;
 }
 
@@ -83,6 +81,8 @@ static sp_status protect(const targets *all, const char *path, const char *role,
                              : NULL;
     if (!same)
         return SP_OK;
+    if (same->kind == CLI_OUTPUTS)
+        return sp_fail(error, SP_USAGE, "-profile would overwrite %s %.700s; give another path", role, path);
     char output[PATH_MAX];
     cli_output_path(all->options, same->job, same->kind, output);
     return sp_fail(error, SP_USAGE,
@@ -116,11 +116,14 @@ static sp_status protect_inputs(const targets *all, const cli_inputs *inputs, sp
 
 sp_status cli_check_overwriting(const cli_options *options, const cli_inputs *inputs, sp_error *error)
 {
-    int64_t jobs = (int64_t)inputs->count * options->methods.count * options->orderings.count;
-    targets all = {.options = options, .target = sp_alloc(jobs * CLI_OUTPUTS, sizeof *all.target)};
+    int64_t jobs = (int64_t)inputs->count * cli_choice_count(options);
+    targets all = {.options = options, .target = sp_alloc(jobs * CLI_OUTPUTS + 1, sizeof *all.target)};
     sp_status status = all.target ? SP_OK : SP_NOMEM;
     for (size_t k = 0; !status && k < inputs->count; k++)
         status = add_input(&all, &inputs->input[k], error);
+    target profile = {.kind = CLI_OUTPUTS};
+    if (!status && options->profile && identify(options->profile, STDOUT_FILENO, &profile.file))
+        all.target[all.count++] = profile;
     if (!status && all.count > 0) {
         qsort(all.target, all.count, sizeof *all.target, by_identity);
         status = protect_inputs(&all, inputs, error);

@@ -85,6 +85,20 @@ static json_t *krylov_members(const sp_report *r)
         "iterations",     count_if(r->iterations >= 0, r->iterations));
 }
 
+static json_t *batch_members(const cli_run *run, const sp_report *r)
+{
+    cli_job job = run->job;
+    bool iterates = sp_method_iterates(job.method);
+    return json_pack("{sb s{ss ss so ss ss}}",
+        "analysis_reused", r->analysis_reused,
+        "asked",
+            "method",         cli_method_names[job.method],
+            "ordering",       cli_ordering_names[job.ordering],
+            "preconditioner", name_if(iterates, cli_preconditioner_names[job.preconditioner]),
+            "precision",      cli_precision_names[job.precision],
+            "backend",        cli_backend_names[run->options->backend]);
+}
+
 static json_t *cluster_members(const cli_run *run, const sp_report *r)
 {
     const cli_cluster *c = &run->result->cluster;
@@ -145,6 +159,8 @@ json_t *cli_record(const cli_run *run, int attempt)
         failed |= json_object_update_new(record, krylov_members(r));
     if (cli_this.is_cluster)
         failed |= json_object_update_new(record, cluster_members(run, r));
+    else
+        failed |= json_object_update_new(record, batch_members(run, r));
     if (r->rank >= 0)
         failed |= json_object_set_new(record, "rank", json_integer(r->rank));
     if (r->has_inertia)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "apps/cli/contest.h"
 #include "apps/cli/styles.h"
 #include "apps/cli/utf8.h"
 #include "base/alloc.h"
@@ -21,7 +22,7 @@ sp_status cli_flush(FILE *stream, sp_error *error)
 __attribute__((format(printf, 3, 4))) static void say(const cli_batch *batch, const cli_run *run,
                                                       const char *format, ...)
 {
-    char text[2 * sizeof(sp_error)], line[PATH_MAX + sizeof text + 64];
+    char text[2 * sizeof(sp_error)], line[PATH_MAX + sizeof text + 2 * sizeof(cli_label)];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -29,8 +30,8 @@ __attribute__((format(printf, 3, 4))) static void say(const cli_batch *batch, co
     cli_job job = run->job;
     const char *subject = job.input->path ? job.input->path : job.input->name;
     if (batch->is_batch && (batch->jobs > batch->inputs.count))
-        snprintf(line, sizeof line, "%.*s -R=%s -P=%s: %s", PATH_MAX, subject, cli_method_names[job.method],
-                 cli_ordering_names[job.ordering], text);
+        snprintf(line, sizeof line, "%.*s %s: %s", PATH_MAX, subject, cli_job_flags(run->options, job).text,
+                 text);
     else if (batch->is_batch && strncmp(text, subject, strlen(subject)) != 0)
         snprintf(line, sizeof line, "%.*s: %s", PATH_MAX, subject, text);
     else
@@ -39,11 +40,25 @@ __attribute__((format(printf, 3, 4))) static void say(const cli_batch *batch, co
     fprintf(stderr, "%s: %s\n", cli_this.name, line);
 }
 
+/* As in `spsolve A.mtx b.mtx`. */
+static bool looks_like_rhs(const cli_batch *batch, const cli_run *run)
+{
+    const cli_result *b = run->result;
+    if (batch->inputs.count < 2 || run->job.choice > 0 || run->job.input->is_found || run->options->rhs ||
+        run->options->info || !b->was_read || b->cols >= b->rows)
+        return false;
+    return b->cols == 1 || (b->rows == batch->ledger->last_rows && b->nnz == (int64_t)b->rows * b->cols);
+}
+
 void cli_report_warnings(const cli_batch *batch, const cli_run *run)
 {
     const cli_result *result = run->result;
     const sp_report *report = &result->attempt[result->last].report;
     sp_idx full_rank = SP_MIN(result->rows, result->cols);
+    if (looks_like_rhs(batch, run))
+        say(batch, run,
+            "warning: this %d x %d array is solved as a matrix of its own; if it is b, give -rhs=%s",
+            result->rows, result->cols, run->job.input->path);
     if (report->fallback[0])
         say(batch, run, "warning: using the CPU: %s", report->fallback);
     if (result->cluster.hermitian_by_lu)
@@ -139,5 +154,6 @@ sp_status cli_report_summary(const cli_batch *batch, double seconds, sp_error *e
     if (others)
         fprintf(stream, "; passed over %zu companion or other file%s", others, others == 1 ? "" : "s");
     fputc('\n', stream);
+    cli_print_wins(stream, batch);
     return stream == stdout ? cli_flush(stream, error) : SP_OK;
 }

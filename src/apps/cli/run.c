@@ -42,7 +42,7 @@ void cli_run_assign(cli_run *run, cli_job job)
     *run->result = (cli_result){.attempt = {untried, untried}, .threads = omp_get_max_threads()};
 }
 
-static sp_status start_machinery(cli_run *run)
+sp_status cli_run_start_machinery(cli_run *run)
 {
     const cli_options *options = run->options;
     /* The threads come first, or the GPU's start could take the room that was found for them. */
@@ -85,16 +85,32 @@ static sp_status read_system(cli_run *run)
     result->attempt[0].read += system->seconds;
     if (system->a.start)
         cli_run_note_size(run);
+    for (int k = 0; !status && run->precedents && k < cli_choice_count(run->options); k++)
+        sp_precedent_forget_unless_like(&run->precedents[k], &system->a);
     return status;
 }
 
-static sp_krylov_options krylov_options(const cli_options *options, const cli_system *system)
+bool cli_run_forget_precedents(const cli_run *run)
 {
-    return (sp_krylov_options){.preconditioner = options->preconditioner,
+    bool any = false;
+    for (int k = 0; run->precedents && k < cli_choice_count(run->options); k++) {
+        any |= run->precedents[k].analysis != NULL;
+        sp_precedent_forget(&run->precedents[k]);
+    }
+    return any;
+}
+
+static sp_krylov_options krylov_options(const cli_run *run)
+{
+    const cli_options *options = run->options;
+    const cli_system *system = &run->system;
+    sp_preconditioner kind = run->job.preconditioner;
+    bool has_triangles = kind != SP_M_NONE && kind != SP_M_JACOBI;
+    return (sp_krylov_options){.preconditioner = kind,
                                .lower = options->lower ? &system->lower : NULL,
                                .upper = options->upper ? &system->upper : NULL,
-                               .fill = options->fill,
-                               .sweeps = options->sweeps,
+                               .fill = has_triangles && kind != SP_M_SGS ? options->fill : 0,
+                               .sweeps = has_triangles ? options->sweeps : 0,
                                .tolerance = options->tolerance,
                                .most_iterations = options->most_iterations,
                                .restart = options->restart,
@@ -115,7 +131,7 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
                      : options->transpose ? SP_TRANSPOSE
                                           : SP_PLAIN,
         .backend = backend,
-        .precision = options->precision,
+        .precision = run->job.precision,
         .expected = {b->cols, b->field, b->cols > SP_BLOCK_COLUMNS ? SP_BLOCK_COLUMNS : 0},
         .digits = options->digits == CLI_NOT_GIVEN ? SP_USUAL_DIGITS
                   : options->digits                ? options->digits
@@ -123,7 +139,8 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
         .force = options->force,
         .estimate_cond = options->cond && !iterates,
         .zero_based = options->base == 0,
-        .krylov = iterates ? krylov_options(options, &run->system) : (sp_krylov_options){0},
+        .krylov = iterates ? krylov_options(run) : (sp_krylov_options){0},
+        .precedent = run->precedents && !run->result->last ? &run->precedents[run->job.choice] : NULL,
         .progress = run->progress,
     };
 }
@@ -225,7 +242,7 @@ static sp_status write_outputs(cli_run *run)
     if (!status && file[CLI_PLOT])
         status = cli_write_picture(file[CLI_PLOT], run, &result->error);
     if (!status && file[CLI_OUT])
-        status = cli_solution_write(&run->solution, &result->error);
+        status = cli_solution_write(&run->solution, run->options->out_format, &result->error);
     result->attempt[result->last].write += sp_now() - started;
     return status;
 }
@@ -259,7 +276,7 @@ sp_status cli_run_execute(cli_run *run)
     sp_status status = cli_outputs_open(&run->outputs, run->options, run->job, run->result);
     double started = sp_now();
     if (!status)
-        status = start_machinery(run);
+        status = cli_run_start_machinery(run);
     run->result->attempt[0].read = sp_now() - started;
     make_way_for_gpu(run);
     if (!status)
@@ -277,6 +294,8 @@ void cli_run_free(cli_run *run)
 {
     free_solution(run);
     cli_system_free(&run->system);
+    cli_run_forget_precedents(run);
+    sp_free(run->precedents);
     sp_gpu_free(run->gpu);
     cli_outputs_free(&run->outputs);
     *run = (cli_run){0};

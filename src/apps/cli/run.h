@@ -2,6 +2,7 @@
  *
  *     cli_run_assign, cli_run_execute, cli_outputs_commit, cli_outputs_free; and again for the next job */
 #pragma once
+#include "analysis/precedent.h"
 #include "apps/cli/outputs.h"
 #include "apps/cli/solution.h"
 #include "apps/cli/system.h"
@@ -23,6 +24,7 @@ typedef struct {
     bool has_threads;
     sp_gpu *gpu;
     cli_system system;
+    sp_precedent *precedents; /* one for each choice; NULL unless there are several inputs */
 } cli_run;
 
 /* Drops what the job cannot use of the one before, and clears the result. */
@@ -31,6 +33,12 @@ void cli_run_assign(cli_run *run, cli_job job);
 /* Reads, solves or stops short as the options say, and writes the outputs without committing them. The
  * result grows step by step; its status is the caller's to set. */
 sp_status cli_run_execute(cli_run *run);
+
+/* Starts the threads and the GPU, and loads what draws, unless that has been done. */
+sp_status cli_run_start_machinery(cli_run *run);
+
+/* Frees what is kept of earlier analyses, and returns whether there was any. */
+bool cli_run_forget_precedents(const cli_run *run);
 
 void cli_run_free(cli_run *run);
 

@@ -3,10 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "io/formats/mmio.h"
-
-/* Enough to keep 32 threads formatting, in a megabyte or two. */
-enum { ENTRIES_AT_ONCE = 1 << 17 };
 
 /* Where an entry of the present draft lies in the spool. */
 static int64_t offset_of(const cli_solution *solution, int64_t entry)
@@ -61,24 +57,9 @@ void cli_solution_free(cli_solution *solution)
     *solution = (cli_solution){0};
 }
 
-sp_status cli_solution_write(const cli_solution *solution, sp_error *error)
+sp_status cli_solution_write(const cli_solution *solution, sp_dense_format format, sp_error *error)
 {
-    const sp_dense *x = cli_solution_leading(solution);
-    if (!solution->spool)
-        return sp_mm_write_dense(solution->output, x, error);
-    sp_idx cols = solution->columns.shape.cols;
-    int64_t total = (int64_t)x->rows * cols;
-    sp_dense piece = {0};
-    sp_status status = sp_dense_zeros(ENTRIES_AT_ONCE, 1, x->field, &piece);
-    if (!status)
-        status = sp_mm_begin_array(solution->output, x->rows, cols, x->field, error);
-    for (int64_t done = 0; !status && done < total; done += piece.rows) {
-        piece.rows = (sp_idx)SP_MIN(ENTRIES_AT_ONCE, total - done);
-        status = sp_spool_read(solution->spool, offset_of(solution, done), piece.value,
-                               sp_dense_bytes(&piece), error);
-        if (!status)
-            status = sp_mm_write_values(solution->output, &piece, error);
-    }
-    sp_dense_free(&piece);
-    return status;
+    sp_dense_source source = {*cli_solution_leading(solution), solution->spool, offset_of(solution, 0)};
+    source.x.cols = solution->spool ? solution->columns.shape.cols : source.x.cols;
+    return sp_write_dense(solution->output, format, source, error);
 }

@@ -2,7 +2,7 @@
  * their check, so that memory does not grow with their number and a late failure leaves no output. */
 #pragma once
 #include "driver/solver.h"
-#include "io/spool.h"
+#include "io/write.h"
 #include "sparse/rhs.h"
 
 /* Zeroed, it holds nothing. */
@@ -26,4 +26,4 @@ static inline const sp_dense *cli_solution_leading(const cli_solution *solution)
     return &solution->leading[solution->columns.draft];
 }
 
-sp_status cli_solution_write(const cli_solution *solution, sp_error *error);
+sp_status cli_solution_write(const cli_solution *solution, sp_dense_format format, sp_error *error);

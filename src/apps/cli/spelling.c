@@ -2,38 +2,49 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/types.h"
 
 enum { LONGEST = 32 }; /* well beyond any word of ours, so the rest cannot make a match */
 
-/* Levenshtein's distance, blind to case. A wrong letter costs more than one left out, so that an abbreviation
- * finds its word. */
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Damerau's distance: how many letters are wrong, missing, extra, or exchanged with a neighbour. */
 static int edit_distance(const char *a, const char *b)
 {
-    enum { GAP = 2, WRONG = 3 };
     int a_length = (int)strnlen(a, LONGEST), b_length = (int)strnlen(b, LONGEST);
     int cost[LONGEST + 1][LONGEST + 1];
     for (int i = 0; i <= a_length; i++)
         for (int j = 0; j <= b_length; j++) {
             if (i == 0 || j == 0) {
-                cost[i][j] = GAP * (i + j);
+                cost[i][j] = i + j;
                 continue;
             }
-            bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
-            int with_gap = SP_MIN(cost[i - 1][j], cost[i][j - 1]) + GAP;
-            cost[i][j] = SP_MIN(with_gap, cost[i - 1][j - 1] + (same ? 0 : WRONG));
+            int with_gap = SP_MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            cost[i][j] = SP_MIN(with_gap, cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+                cost[i][j] = SP_MIN(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     return cost[a_length][b_length];
 }
 
+/* A word is near if it has one slip, or two in eight letters or more; or if one of the two begins or ends the
+ * other, as in tolerance and tol, or amd and symamd. Too little is left of a shorter word than three letters.
+ */
 bool cli_spelling_offer(cli_spelling *search, const char *word)
 {
-    /* Relative to the lengths, or the shortest word would win whenever much is wrong. */
-    double distance = edit_distance(search->typed, word) / (double)(strlen(search->typed) + strlen(word));
-    if (search->nearest && distance >= search->distance)
-        return false;
-    search->nearest = word;
-    search->distance = distance;
-    return true;
+    size_t typed = strlen(search->typed), length = strlen(word), shorter = SP_MIN(typed, length);
+    int distance = edit_distance(search->typed, word);
+    bool is_part = strncasecmp(search->typed, word, shorter) == 0 ||
+                   (typed < length && strcasecmp(search->typed, word + length - typed) == 0);
+    bool is_near = shorter >= 3 && (is_part || distance <= (shorter < 8 ? 1 : 2));
+    if (is_near && (!search->nearest || distance < search->distance)) {
+        search->nearest = word;
+        search->distance = distance;
+    }
+    return strcasecmp(search->typed, word) == 0;
 }

@@ -5,9 +5,9 @@
 /* A search starts with only `typed` set. */
 typedef struct {
     const char *typed;
-    const char *nearest; /* the first of the nearest words offered so far */
-    double distance;     /* of that word; 0 if it differs from `typed` in letter case at most */
+    const char *nearest; /* the first of the nearest words offered so far; NULL while none is near */
+    int distance;        /* of that word */
 } cli_spelling;
 
-/* Returns whether the word is now the nearest. */
+/* Returns whether the word is the one typed, but for letter case. */
 bool cli_spelling_offer(cli_spelling *search, const char *word);

@@ -8,7 +8,7 @@
 void cli_print_text(FILE *stream, const cli_run *run);
 const char *cli_symmetry_name(const cli_result *a); /* such as "Hermitian" or "tall" */
 
-/* The rows of a batch, one for each attempt. Names are padded to name_width characters. */
+/* The rows of a batch, one for each attempt. name_width is that of the longest name. */
 int cli_table_name_width(const cli_inputs *inputs);
 void cli_print_table_header(FILE *stream, const cli_options *options, int name_width);
 void cli_print_table_row(FILE *stream, const cli_run *run, int attempt, int name_width);

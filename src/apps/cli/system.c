@@ -3,7 +3,6 @@
 #include "apps/cli/sigbus.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "io/read.h"
 #include "sparse/model.h"
 
 enum { DEFAULT_GRID_SIDE = 100 };
@@ -20,7 +19,7 @@ static sp_status densify(sp_rhs *b, const char *what, int64_t memory_limit, sp_e
 static sp_status read_guess(const char *path, sp_read_options reading, cli_system *system, sp_error *error)
 {
     sp_rhs guess = {0};
-    sp_status status = sp_read_rhs(path, reading, system->b.rows, &guess, error);
+    sp_status status = sp_read_guess(path, reading, system->b.rows, &guess, error);
     if (!status && guess.cols != system->b.cols)
         status = sp_fail(error, SP_INVALID_INPUT, "%s: x0 has %d columns, but b has %d", path, guess.cols,
                          system->b.cols);
@@ -40,16 +39,25 @@ static sp_status make_default_rhs(sp_idx equations, sp_rhs *b)
     return status;
 }
 
+sp_read_options cli_read_options(const cli_options *options)
+{
+    return (sp_read_options){.zero_based = options->base == 0,
+                             .takes_triplets = options->takes_triplets,
+                             .variable = options->variable,
+                             .memory_limit = options->memory,
+                             .mappings = cli_mappings()};
+}
+
 static sp_status read_files(const char *path, const cli_options *options, cli_system *system, sp_error *error)
 {
-    sp_read_options reading = {
-        .zero_based = options->base == 0, .memory_limit = options->memory, .mappings = cli_mappings()};
+    sp_read_options reading = cli_read_options(options);
     bool transposed = options->transpose || options->adjoint, bundled = cli_wants_bundled_rhs(options);
     sp_status status = SP_OK;
     if (!system->a.start)
         status = !path     ? sp_model_laplacian(DEFAULT_GRID_SIDE, &system->a)
                  : bundled ? sp_read_bundle(path, reading, transposed, &system->a, &system->b, error)
                            : sp_read_matrix(path, reading, &system->a, error);
+    reading.variable = NULL;
     if (!status && options->lower)
         status = sp_read_matrix(options->lower, reading, &system->lower, error);
     if (!status && options->upper)
@@ -61,6 +69,10 @@ static sp_status read_files(const char *path, const cli_options *options, cli_sy
         status = bundled        ? sp_read_rhs_beside(path, reading, equations, &system->b, error)
                  : options->rhs ? sp_read_rhs(options->rhs, reading, equations, &system->b, error)
                                 : make_default_rhs(equations, &system->b);
+    sp_dense x = {transposed ? system->a.rows : system->a.cols, system->b.cols,
+                  SP_MAX(system->a.field, system->b.field), NULL};
+    if (!status)
+        status = sp_check_writable(options->out_format, &x, error);
     if (!status && system->b.cols <= SP_BLOCK_COLUMNS)
         status = densify(&system->b, "the right-hand side", options->memory, error);
     return status || !options->guess ? status : read_guess(options->guess, reading, system, error);

@@ -1,7 +1,7 @@
 /* All that the input files say about one system. */
 #pragma once
 #include "apps/cli/inputs.h"
-#include "sparse/rhs.h"
+#include "io/read.h"
 
 typedef struct {
     const cli_input *source; /* NULL until everything has been read */
@@ -11,6 +11,8 @@ typedef struct {
     sp_dense guess;
     double seconds;
 } cli_system;
+
+sp_read_options cli_read_options(const cli_options *options);
 
 /* The system starts zeroed, or with A alone if that has been read otherwise. Call cli_system_free whatever
  * the result. */

@@ -71,3 +71,34 @@ void cli_make_printable(char *text)
     }
     *to = '\0';
 }
+
+/* Moves past a character, and returns its width. */
+static int pass_character(const char **text)
+{
+    int32_t c = 0;
+    *text += next_character(*text, &c);
+    return utf8proc_charwidth(c);
+}
+
+int cli_text_width(const char *text)
+{
+    int width = 0;
+    while (*text)
+        width += pass_character(&text);
+    return width;
+}
+
+/* The end keeps more, since that is where the names of a sweep differ. */
+void cli_shorten(char *text, int width)
+{
+    int excess = cli_text_width(text) - width, head = 0;
+    if (excess <= 0)
+        return;
+    const char *cut = text, *rest = text;
+    while ((head += pass_character(&rest)) <= (width - 2) / 2)
+        cut = rest;
+    rest = cut;
+    for (int dropped = 0; dropped < excess + 2;)
+        dropped += pass_character(&rest);
+    memmove(mempcpy(text + (cut - text), "..", 2), rest, strlen(rest) + 1);
+}

@@ -7,3 +7,8 @@ char *cli_utf8(const char *bytes);
 /* Puts one ? for each character that could command a terminal, break or reorder a line, or not be drawn, and
  * for what is not UTF-8. The text does not grow. */
 void cli_make_printable(char *text);
+
+/* For printable text: the columns that it takes in a terminal, and a way to make it fit so many, of which
+ * there must be three or more. That puts two dots in place of its middle. */
+int cli_text_width(const char *text);
+void cli_shorten(char *text, int width);

@@ -62,8 +62,9 @@ static sp_status obey(sp_status status, const sp_error *error)
     static cli_result elsewhere;
     cli_input input = {.path = options->files.count == 1 ? options->files.path[0] : NULL};
     run = (cli_run){.options = options, .result = batch.ledger ? &batch.ledger->result : &elsewhere};
-    cli_run_assign(&run, (cli_job){batch.jobs ? batch.inputs.input : &input, options->methods.value[0],
-                                   options->orderings.value[0]});
+    cli_run_assign(&run,
+                   (cli_job){batch.jobs ? batch.inputs.input : &input, .method = options->methods.value[0],
+                             .ordering = options->orderings.value[0]});
     run.result->error = *error;
     run.result->cluster.ranks = cluster_size();
     bool is_about = !status && (options->help || options->version);

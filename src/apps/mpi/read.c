@@ -19,8 +19,9 @@ static synopsis open_shared(const char *path, const cli_options *options, sp_tex
 {
     if (!path || sp_text_map(path, options->memory, cli_mappings(), text, error))
         return (synopsis){0};
-    *in = sp_reader_open(text, options->base == 0, SP_ANY_ROWS, error);
-    if (sp_text_confirm(text, sp_mm_parse_header(&in->size_line, header), error) || header->is_array)
+    *in = sp_reader_open(text, cli_read_options(options), SP_SEEK_MATRIX, SP_ANY_ROWS, error);
+    if (sp_text_confirm(text, sp_mm_parse_header(&in->size_line, header), error) || header->is_array ||
+        sp_mm_has_trailer(header))
         return (synopsis){0};
     return (synopsis){true,           (int64_t)text->size, header->rows, header->cols, header->entries,
                       header->values, header->mirror};

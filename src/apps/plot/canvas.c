@@ -11,7 +11,8 @@
     EACH(create) EACH(destroy) EACH(status) EACH(status_to_string) EACH(get_target)                          \
     EACH(image_surface_create) EACH(surface_destroy) EACH(surface_write_to_png_stream)                       \
     EACH(set_source_rgb) EACH(rectangle) EACH(fill) EACH(set_line_width) EACH(set_line_join) EACH(move_to)   \
-    EACH(line_to) EACH(stroke) EACH(set_font_size) EACH(text_extents) EACH(show_text) EACH(new_path)
+    EACH(line_to) EACH(stroke) EACH(set_font_size) EACH(text_extents) EACH(show_text) EACH(new_path)   \
+    EACH(set_dash)
 /* clang-format on */
 #define DECLARE(name) __typeof__(cairo_##name) *(name);
 #define BIND(name) &&(*(void **)&cairo.name = dlsym(library, "cairo_" #name))
@@ -67,10 +68,11 @@ void sp_canvas_fill(sp_canvas *canvas, sp_box box, sp_colour colour)
     cairo.fill(pen);
 }
 
-void sp_canvas_line(sp_canvas *canvas, const sp_point *points, int count, double width, sp_colour colour)
+void sp_canvas_line(sp_canvas *canvas, const sp_point *points, int count, sp_pen style)
 {
-    cairo_t *pen = dip(canvas, colour);
-    cairo.set_line_width(pen, width);
+    cairo_t *pen = dip(canvas, style.colour);
+    cairo.set_line_width(pen, style.width);
+    cairo.set_dash(pen, (double[]){style.dash, 4}, style.dash > 0 ? 2 : 0, 0);
     for (int k = 0; k < count; k++)
         cairo.line_to(pen, points[k].x, points[k].y);
     cairo.stroke(pen);

@@ -4,14 +4,12 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "apps/plot/canvas.h"
+#include "apps/plot/axes.h"
 
 /* Pixels. A panel's frame is at most SIDE square, with its margins around it. */
-enum { SIDE = SP_SKETCH_CELLS, LEFT = 90, RIGHT = 30, TOP = 104, BOTTOM = 96, TICK = 5 };
+enum { SIDE = SP_SKETCH_CELLS, LEFT = SP_LEFT_MARGIN, RIGHT = 30, TOP = 104, BOTTOM = 96 };
 enum { LEGEND_WIDTH = 240, LEGEND_HEIGHT = 12 };
-enum { INK = 0x202020, FAINT_INK = 0x606060, GRID = 0xE0E0E0, CURVE = 0x1F4E9C };
-
-static const sp_font LEFT_OF = {13, INK, 1, LEFT - 2 * TICK}, UNDER = {13, INK, 0.5, 0};
+enum { CURVE = 0x1F4E9C };
 
 /* From the sparsest cell, which must still stand out on white, to a full one. */
 static sp_colour shade(double depth)
@@ -33,22 +31,6 @@ static double round_step(double span, double most_steps)
     return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
 }
 
-static void draw_frame(sp_canvas *canvas, sp_box box)
-{
-    sp_canvas_fill(canvas, (sp_box){box.x - 2, box.y - 2, box.width + 4, box.height + 4}, FAINT_INK);
-    sp_canvas_fill(canvas, (sp_box){box.x - 1, box.y - 1, box.width + 2, box.height + 2}, 0xFFFFFF);
-}
-
-/* Side 0 is the left one and side 1 the bottom. `along` is a share of the side, from the top or the left. */
-static void draw_tick(sp_canvas *canvas, sp_box box, int side, double along, const char *label)
-{
-    double x = side ? floor(box.x + along * box.width) : box.x - 2 - TICK;
-    double y = side ? box.y + box.height + 2 : floor(box.y + along * box.height);
-    sp_canvas_fill(canvas, (sp_box){x, y, side ? 1 : TICK, side ? TICK : 1}, FAINT_INK);
-    sp_canvas_text(canvas, side ? (sp_point){x, y + 20} : (sp_point){x - 4, y + 5}, side ? UNDER : LEFT_OF,
-                   label);
-}
-
 /* Labels round numbers from `first` to `last`, of which each takes up `thickness` of the axis. */
 static void draw_axis(sp_canvas *canvas, sp_box box, int side, int64_t first, int64_t last, int thickness)
 {
@@ -57,7 +39,7 @@ static void draw_axis(sp_canvas *canvas, sp_box box, int side, int64_t first, in
     for (int64_t number = first; number <= last; number = (number / step + 1) * step) {
         char label[24];
         snprintf(label, sizeof label, "%lld", (long long)number);
-        draw_tick(canvas, box, side, ((double)(number - first) + thickness / 2.0) / span, label);
+        sp_draw_tick(canvas, box, side, ((double)(number - first) + thickness / 2.0) / span, label);
     }
 }
 
@@ -79,7 +61,7 @@ static void draw_sketch(sp_canvas *canvas, sp_box box, const sp_sketch *sketch, 
     box.height = fmax(round(SIDE * sketch->cells[0] / longer), SIDE / 4.0);
     box.width = fmax(round(SIDE * sketch->cells[1] / longer), SIDE / 4.0);
     box.x += floor((SIDE - box.width) / 2);
-    draw_frame(canvas, box);
+    sp_draw_frame(canvas, box);
     double height = box.height / sketch->cells[0], width = box.width / sketch->cells[1];
     for (int down = 0; down < sketch->cells[0]; down++)
         for (int across = 0; across < sketch->cells[1]; across++) {
@@ -101,12 +83,12 @@ static void draw_legend(sp_canvas *canvas, int decades)
     sp_box bar = {LEFT + SIDE - LEGEND_WIDTH, TOP + SIDE + 50, LEGEND_WIDTH, LEGEND_HEIGHT};
     for (int x = 0; x < LEGEND_WIDTH; x++)
         sp_canvas_fill(canvas, (sp_box){bar.x + x, bar.y, 1, bar.height}, shade((x + 0.5) / LEGEND_WIDTH));
-    sp_canvas_text(canvas, (sp_point){bar.x - 12, bar.y + 11}, (sp_font){13, FAINT_INK, 1, 0},
+    sp_canvas_text(canvas, (sp_point){bar.x - 12, bar.y + 11}, (sp_font){13, SP_FAINT_INK, 1, 0},
                    "share of positions filled");
     for (int decade = 0; decade <= decades; decade += (int)round_step(decades, 4)) {
         char label[16];
         snprintf(label, sizeof label, decade ? "1e-%d" : "1", decade);
-        draw_tick(canvas, bar, 1, 1 - (double)decade / decades, label);
+        sp_draw_tick(canvas, bar, 1, 1 - (double)decade / decades, label);
     }
 }
 
@@ -123,24 +105,23 @@ static void draw_history(sp_canvas *canvas, sp_box box, const sp_history *histor
         top = fmax(top, ceil(exponent_of(history->point[k].residual)));
         bottom = fmin(bottom, floor(exponent_of(history->point[k].residual)));
     }
-    draw_frame(canvas, box);
+    sp_draw_frame(canvas, box);
     int step = (int)round_step(top - bottom, 12);
     for (int exponent = (int)top / step * step; exponent >= bottom; exponent -= step) {
         char label[16];
         double along = (top - exponent) / (top - bottom);
         snprintf(label, sizeof label, exponent ? "1e%d" : "1", exponent);
-        sp_canvas_fill(canvas, (sp_box){box.x, floor(box.y + along * box.height), box.width, 1}, GRID);
-        draw_tick(canvas, box, 0, along, label);
+        sp_draw_grid_line(canvas, box, 0, along, label);
     }
     int last = SP_MAX(history->count ? history->point[history->count - 1].iteration : 0, 1);
     draw_axis(canvas, box, 1, 0, last, 0);
-    sp_canvas_text(canvas, (sp_point){box.x + box.width / 2, box.y + box.height + 44}, UNDER, "iteration");
+    sp_draw_axis_title(canvas, box, "iteration");
     sp_point curve[SP_HISTORY_POINTS];
     for (int k = 0; k < history->count; k++)
         curve[k] =
             (sp_point){box.x + box.width * history->point[k].iteration / last,
                        box.y + box.height * (top - exponent_of(history->point[k].residual)) / (top - bottom)};
-    sp_canvas_line(canvas, curve, history->count, 2, CURVE);
+    sp_canvas_line(canvas, curve, history->count, (sp_pen){2, CURVE, 0});
 }
 
 sp_status sp_figure_write(const sp_figure *figure, sp_output *output, sp_error *error)
@@ -149,13 +130,14 @@ sp_status sp_figure_write(const sp_figure *figure, sp_output *output, sp_error *
     sp_canvas *canvas = sp_canvas_create(width, TOP + SIDE + BOTTOM);
     if (!canvas)
         return SP_NOMEM;
-    sp_canvas_text(canvas, (sp_point){LEFT, 34}, (sp_font){22, INK, 0, width - LEFT - RIGHT}, figure->title);
+    sp_canvas_text(canvas, (sp_point){LEFT, 34}, (sp_font){22, SP_INK, 0, width - LEFT - RIGHT},
+                   figure->title);
     for (int k = 0; k < figure->count; k++) {
         const sp_panel *panel = &figure->panel[k];
         sp_box box = {k * pitch + LEFT, TOP, SIDE, SIDE};
         double middle = box.x + box.width / 2;
-        sp_canvas_text(canvas, (sp_point){middle, TOP - 34}, (sp_font){17, INK, 0.5, SIDE}, panel->title);
-        sp_canvas_text(canvas, (sp_point){middle, TOP - 14}, (sp_font){13, FAINT_INK, 0.5, SIDE},
+        sp_canvas_text(canvas, (sp_point){middle, TOP - 34}, (sp_font){17, SP_INK, 0.5, SIDE}, panel->title);
+        sp_canvas_text(canvas, (sp_point){middle, TOP - 14}, (sp_font){13, SP_FAINT_INK, 0.5, SIDE},
                        panel->caption);
         if (panel->history)
             draw_history(canvas, box, panel->history);

@@ -1,5 +1,7 @@
 #include "io/formats/hb_header.h"
 
+#include <strings.h>
+
 enum { TYPE_LETTERS = 3, LINE_COUNTS = 5 };
 
 /* The numbers of a header are read as words, because writers differ in their columns. */
@@ -18,12 +20,38 @@ static bool take_type(sp_scanner *scanner, char type[TYPE_LETTERS])
     return sp_ends_word(scanner, scanner->at);
 }
 
+/* The second line of a supplementary file, under (A3, 2A1, 1X, A8, 1X, A1, 3(1X, I13)): the kind of data, its
+ * side, its organization, a case's name, the field and the sizes. The name may be blank or hold blanks, so
+ * the field is found from the end. Returns the organization, and leaves the scanner at the field; or returns
+ * 0. */
+static char take_supplementary_type(sp_scanner *scanner)
+{
+    enum { TYPE_COLUMNS = 5, LAST_WORDS = 4 };
+    if (scanner->end - scanner->at < TYPE_COLUMNS ||
+        (strncasecmp(scanner->at, "rhs", 3) != 0 && strncasecmp(scanner->at, "sln", 3) != 0 &&
+         strncasecmp(scanner->at, "est", 3) != 0))
+        return 0;
+    char side = sp_lower_case(scanner->at[3]), organization = sp_lower_case(scanner->at[4]);
+    const char *word[LAST_WORDS] = {0};
+    int64_t count = 0;
+    for (scanner->at += TYPE_COLUMNS; scanner->at < scanner->end && *scanner->at != '\n'; scanner->at++)
+        if (sp_is_blank(scanner->at[-1]) && !sp_is_blank(*scanner->at))
+            word[count++ % LAST_WORDS] = scanner->at;
+    if (count < LAST_WORDS || !side || !strchr("rls ", side) || !organization ||
+        !strchr("dse ", organization))
+        return 0;
+    scanner->at = word[count % LAST_WORDS];
+    char field = sp_lower_case(*scanner->at);
+    return (char)(field && strchr("rci", field) && sp_ends_word(scanner, scanner->at + 1) ? organization : 0);
+}
+
 bool sp_hb_has_type(sp_scanner scanner)
 {
     char type[TYPE_LETTERS];
     sp_scan_past_line(&scanner);
+    sp_scanner second = scanner;
     sp_scan_past_line(&scanner);
-    return take_type(&scanner, type);
+    return take_type(&scanner, type) || take_supplementary_type(&second);
 }
 
 /* All but the last, that of the right-hand sides, follow from the sizes. Rutherford-Boeing has no last. */
@@ -37,10 +65,8 @@ static sp_status parse_line_counts(sp_scanner *scanner, bool *has_rhs)
     return status;
 }
 
-static sp_status parse_sizes(sp_scanner *scanner, sp_hb_block *matrix)
+static sp_status parse_sizes(sp_scanner *scanner, const char type[TYPE_LETTERS], sp_hb_block *matrix)
 {
-    char type[TYPE_LETTERS] = {0};
-    take_type(scanner, type);
     if (type[2] == 'e')
         return sp_scan_fail(scanner, SP_INVALID_INPUT,
                             "the matrix is given by elements; only assembled ones are read");
@@ -84,8 +110,8 @@ static sp_status parse_format(sp_scanner *scanner, const char *what, bool whole,
 static sp_status parse_formats(sp_scanner *scanner, sp_hb_header *header)
 {
     sp_hb_block *matrix = &header->matrix;
-    sp_status status = parse_format(scanner, "pointers", true, &matrix->pointers);
-    if (status == SP_OK)
+    sp_status status = matrix->is_full ? SP_OK : parse_format(scanner, "pointers", true, &matrix->pointers);
+    if (status == SP_OK && !matrix->is_full)
         status = parse_format(scanner, "indices", true, &matrix->indices);
     if (status == SP_OK && !matrix->is_pattern)
         status = parse_format(scanner, "values", false, &matrix->values);
@@ -123,10 +149,23 @@ sp_status sp_hb_parse_header(sp_scanner *scanner, sp_hb_header *header)
 {
     *header = (sp_hb_header){0};
     sp_scan_past_line(scanner); /* the title */
-    sp_status status = parse_line_counts(scanner, &header->has_rhs);
-    sp_scan_past_line(scanner);
+    sp_status status = SP_OK;
+    sp_hb_block *matrix = &header->matrix;
+    sp_scanner field = *scanner;
+    char organization = take_supplementary_type(&field), type[TYPE_LETTERS] = {0};
+    if (organization) {
+        *scanner = field;
+        type[0] = sp_lower_case(*scanner->at++);
+        type[2] = organization;
+    } else {
+        status = parse_line_counts(scanner, &header->has_rhs);
+        sp_scan_past_line(scanner);
+        take_type(scanner, type);
+    }
     if (status == SP_OK)
-        status = parse_sizes(scanner, &header->matrix);
+        status = parse_sizes(scanner, type, matrix);
+    if ((matrix->is_full = organization && organization != 's'))
+        matrix->entries = (int64_t)matrix->rows * matrix->cols;
     sp_scan_past_line(scanner);
     if (status == SP_OK)
         status = parse_formats(scanner, header);

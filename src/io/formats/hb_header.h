@@ -1,4 +1,4 @@
-/* The four or five lines that begin a Harwell-Boeing or Rutherford-Boeing file. */
+/* The three to five lines that begin a Harwell-Boeing or Rutherford-Boeing file. */
 #pragma once
 #include "io/formats/fortran.h"
 #include "sparse/assemble.h"
@@ -15,11 +15,12 @@ typedef struct {
 } sp_hb_block;
 
 typedef struct {
-    sp_hb_block matrix, rhs;
+    sp_hb_block matrix, rhs; /* a supplementary file's vectors are its matrix */
     bool has_rhs;
 } sp_hb_header;
 
-/* Whether the scanner, at the start of a text, has a type such as RUA at the start of the third line. */
+/* Whether the scanner, at the start of a text, has a type such as RUA at the start of the third line, or that
+ * of supplementary vectors at the start of the second. */
 bool sp_hb_has_type(sp_scanner scanner);
 
 /* For such a text. Leaves the scanner at the data. Fails with SP_INVALID_INPUT or SP_TOO_LARGE. */

@@ -140,21 +140,21 @@ static sp_status check_skew_diagonal(const sp_reader *in, layout at)
     return SP_OK;
 }
 
-static sp_status assemble(const sp_reader *in, layout at, sp_matrix *out)
+static sp_status assemble(const sp_reader *in, layout at, sp_rhs *out)
 {
-    sp_matrix a = {0};
+    sp_rhs a = {0};
     sp_status status = sp_reader_assemble(in, at.indices, at.block->indices.per_line, &a);
     if (status != SP_OK)
         return status;
     int64_t k = 0;
-    status = sp_reader_settle_diagonal(in, &a, &k);
+    status = sp_reader_settle_diagonal(in, &a.sparse, &k);
     if (status == SP_OK)
         *out = a;
     return status == SP_INVALID_INPUT ? refuse_diagonal(in, at, k, 1, "Hermitian matrix must be real")
                                       : status;
 }
 
-static sp_status read_sparse(sp_reader *in, layout at, sp_matrix *out)
+static sp_status read_sparse(sp_reader *in, layout at, sp_rhs *out)
 {
     sp_status status = sp_reader_alloc(in, at.block->entries, true);
     if (status == SP_OK)
@@ -168,11 +168,19 @@ static sp_status read_sparse(sp_reader *in, layout at, sp_matrix *out)
     return status == SP_OK ? assemble(in, at, out) : status;
 }
 
-static sp_status read_header(sp_reader *in, sp_hb_header *header)
+static sp_status read_full(sp_reader *in, layout at, sp_rhs *out)
 {
-    sp_scanner data = in->size_line;
-    sp_status status = sp_hb_parse_header(&data, header);
-    return status == SP_OK ? sp_lines_index(&data, &in->lines) : status;
+    if (in->purpose == SP_SEEK_MATRIX) {
+        in->found_none = true;
+        return sp_scan_fail(&in->size_line, SP_INVALID_INPUT,
+                            "it holds vectors, which are for -rhs, and no matrix");
+    }
+    sp_status status = sp_reader_alloc(in, at.block->entries, false);
+    if (status == SP_OK)
+        status = read_values(in, at);
+    if (status == SP_OK)
+        *out = sp_reader_take_dense(in);
+    return status;
 }
 
 bool sp_hb_recognise(const sp_reader *in)
@@ -180,55 +188,30 @@ bool sp_hb_recognise(const sp_reader *in)
     return sp_hb_has_type(in->size_line);
 }
 
-sp_status sp_hb_read_matrix(sp_reader *in, sp_matrix *out)
+sp_status sp_hb_read(sp_reader *in, sp_rhs *out)
 {
     sp_hb_header header;
-    layout at = {.block = &header.matrix};
-    sp_status status = read_header(in, &header);
+    sp_scanner data = in->size_line;
+    bool is_bundled = in->purpose == SP_SEEK_BUNDLED;
+    layout at = {.block = is_bundled ? &header.rhs : &header.matrix};
+    sp_status status = sp_hb_parse_header(&data, &header);
+    if ((in->found_none = status == SP_OK && is_bundled && !header.has_rhs))
+        return SP_INVALID_INPUT;
     if (status == SP_OK)
-        status = place(in, &header.matrix, 0, &at);
+        status = sp_lines_index(&data, &in->lines);
+    if (status == SP_OK)
+        status = place(in, at.block, is_bundled ? lay_out(&header.matrix, 0).end : 0, &at);
     if (status != SP_OK)
         return status;
-    sp_matrix a = {0};
-    status = read_sparse(in, at, &a);
+    sp_rhs found = {0};
+    status = (at.block->is_full ? read_full : read_sparse)(in, at, &found);
     if (status == SP_OK && !header.has_rhs && at.end < sp_lines_records(&in->lines)) {
         sp_scanner line = sp_lines_find(&in->lines, at.end);
         status =
             sp_scan_fail(&line, SP_INVALID_INPUT, "too many lines: the declared matrix ends before this");
-        sp_matrix_free(&a);
+        sp_rhs_free(&found);
     }
     if (status == SP_OK)
-        *out = a;
-    return status;
-}
-
-bool sp_hb_has_rhs(const sp_reader *in)
-{
-    sp_hb_header header;
-    sp_scanner ahead = in->size_line;
-    return sp_hb_parse_header(&ahead, &header) == SP_OK && header.has_rhs;
-}
-
-sp_status sp_hb_read_rhs(sp_reader *in, sp_rhs *out)
-{
-    sp_hb_header header;
-    layout at = {.block = &header.rhs};
-    sp_status status = read_header(in, &header);
-    if (status == SP_OK)
-        status = place(in, &header.rhs, lay_out(&header.matrix, 0).end, &at);
-    if (status != SP_OK)
-        return status;
-    if (!header.rhs.is_full) {
-        sp_matrix b = {0};
-        status = read_sparse(in, at, &b);
-        if (status == SP_OK)
-            *out = sp_rhs_of_sparse(b);
-        return status;
-    }
-    status = sp_reader_alloc(in, header.rhs.entries, false);
-    if (status == SP_OK)
-        status = read_values(in, at);
-    if (status == SP_OK)
-        *out = sp_reader_take_dense(in);
+        *out = found;
     return status;
 }

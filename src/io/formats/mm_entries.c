@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "io/digits.h"
-#include "io/number.h"
+#include "io/notation.h"
 
 typedef struct {
     sp_idx row, col;
@@ -40,7 +40,9 @@ static bool refuse_index(sp_scanner scanner, const char *axis, sp_idx size, int 
 {
     sp_word word = sp_scan_word(&scanner);
     int64_t index = 0;
-    if (!sp_scan_count(&scanner, &index))
+    if (sp_lacks_units_digit(word.text, word.text + strlen(word.text)))
+        sp_scan_fail(&scanner, SP_INVALID_INPUT, "\"%s\" %s", word.text, SP_ROUNDED_INDEX);
+    else if (!sp_scan_whole(&scanner, size, &index))
         sp_scan_fail(&scanner, SP_INVALID_INPUT, "expected a %s index, found \"%s\"%s", axis, word.text,
                      strpbrk(word.text, ",;") ? "; separate fields with spaces" : "");
     else
@@ -82,7 +84,14 @@ static inline bool parse_index(sp_scanner *scanner, const sp_mm_header *header, 
     const char *word = scanner->at;
     sp_idx size = is_row ? header->rows : header->cols;
     int64_t given = 0;
-    if (!sp_scan_count(scanner, &given) || given < base || given - base >= size) {
+    /* A copy for the rare notations, so that the scanner can stay in registers. */
+    bool is_whole = sp_scan_count(scanner, &given);
+    if (!is_whole) {
+        sp_scanner copy = *scanner;
+        is_whole = sp_scan_whole(&copy, size - 1 + base, &given);
+        scanner->at = copy.at;
+    }
+    if (!is_whole || given < base || given - base >= size) {
         scanner->at = word;
         return refuse_index(*scanner, is_row ? "row" : "column", size, base);
     }
@@ -94,7 +103,7 @@ static inline bool parse_value(sp_scanner *scanner, const sp_mm_header *header, 
 {
     if (!sp_scan_to_word(scanner))
         return refuse_field_count(*scanner, header, "few");
-    const char *stop = sp_parse_real(scanner->at, scanner->end, value);
+    const char *stop = sp_parse_fortran_real(scanner->at, scanner->end, value);
     if (!sp_ends_word(scanner, stop) || !isfinite(*value))
         return refuse_value(*scanner, stop);
     scanner->at = stop;

@@ -8,12 +8,12 @@ typedef struct {
 /* One word of the banner. */
 typedef struct {
     const char *name, *expected;
-    keyword keywords[7];
+    keyword keywords[8];
 } qualifier;
 
 enum { OBJECT, FORMAT, FIELD, SYMMETRY, QUALIFIER_COUNT };
 
-/* "double" and "unsigned-integer" are not in the specification, but other programs write them. */
+/* "double", "float" and "unsigned-integer" are not in the specification, but other programs write them. */
 static const qualifier QUALIFIERS[QUALIFIER_COUNT] = {
     [OBJECT] = {"object", "matrix or vector", {{"matrix", false}, {"vector", true}}},
     [FORMAT] = {"format", "coordinate or array", {{"coordinate", false}, {"array", true}}},
@@ -21,6 +21,7 @@ static const qualifier QUALIFIERS[QUALIFIER_COUNT] = {
                "real, integer, complex or pattern",
                {{"real", SP_MM_REAL},
                 {"double", SP_MM_REAL},
+                {"float", SP_MM_REAL},
                 {"integer", SP_MM_INTEGER},
                 {"unsigned-integer", SP_MM_INTEGER},
                 {"complex", SP_MM_COMPLEX},
@@ -33,23 +34,48 @@ static const qualifier QUALIFIERS[QUALIFIER_COUNT] = {
                    {"hermitian", SP_MIRROR_CONJUGATE}}},
 };
 
-/* Moves past "%%MatrixMarket", which only blank lines and comments may precede. */
-static sp_status find_banner(sp_scanner *scanner)
+/* Moves past a comment's first word, if that is the tag and comes before any data. */
+static bool find_tag(sp_scanner *scanner, const char *tag)
 {
-    sp_scanner first_line = *scanner;
     for (; scanner->at < scanner->end && !sp_scan_to_word(scanner); sp_scan_past_line(scanner)) {
         if (!sp_scan_bytes(scanner, "%"))
             continue;
         sp_scan_bytes(scanner, "%");
         sp_scanner ahead = *scanner;
-        if (!sp_scan_keyword(&ahead, "matrixmarket"))
+        if (!sp_scan_keyword(&ahead, tag))
             continue;
         *scanner = ahead;
-        return SP_OK;
+        return true;
     }
-    return sp_scan_fail(&first_line, SP_INVALID_INPUT,
-                        "not a Matrix Market or Harwell-Boeing file: expected a banner such as "
-                        "\"%%%%MatrixMarket matrix coordinate real general\"");
+    return false;
+}
+
+bool sp_mm_find_banner(sp_scanner *scanner)
+{
+    return find_tag(scanner, "matrixmarket");
+}
+
+/* Other words, such as "sorted", say nothing that we need. */
+static sp_amgx parse_amgx(sp_scanner banner)
+{
+    sp_amgx amgx = {.block = 1};
+    sp_scanner line = banner;
+    if (!find_tag(&line, "amgx")) {
+        line = banner;
+        if (!find_tag(&line, "nvamg"))
+            return amgx;
+    }
+    while (sp_scan_to_word(&line)) {
+        const char *word = line.at;
+        amgx.has_diagonal |= sp_scan_keyword(&line, "diagonal");
+        amgx.has_rhs |= sp_scan_keyword(&line, "rhs");
+        amgx.has_guess |= sp_scan_keyword(&line, "solution");
+        amgx.counts_from_zero |= sp_scan_keyword(&line, "base0");
+        if (line.at == word && !sp_scan_count(&line, &amgx.block))
+            while (!sp_ends_word(&line, line.at))
+                line.at++;
+    }
+    return amgx;
 }
 
 static sp_status parse_qualifier(sp_scanner *scanner, const qualifier *wanted, int *meaning)
@@ -70,7 +96,8 @@ static sp_status parse_qualifier(sp_scanner *scanner, const qualifier *wanted, i
 static sp_status parse_banner(sp_scanner *scanner, sp_mm_header *header)
 {
     int meaning[QUALIFIER_COUNT] = {0};
-    sp_status status = find_banner(scanner);
+    sp_status status =
+        sp_mm_find_banner(scanner) ? SP_OK : sp_scan_fail(scanner, SP_INVALID_INPUT, "expected a banner");
     for (int q = 0; q < QUALIFIER_COUNT && status == SP_OK; q++)
         status = parse_qualifier(scanner, &QUALIFIERS[q], &meaning[q]);
     if (status != SP_OK)
@@ -114,6 +141,12 @@ static sp_status parse_size_line(sp_scanner *scanner, sp_mm_header *header)
                             header->cols);
     if (header->is_array)
         header->entries = sp_mm_array_offset(header, header->cols);
+    else
+        header->amgx = parse_amgx(banner);
+    int64_t block = header->amgx.block;
+    if (header->amgx.has_diagonal && (block == 0 || block > SP_IDX_MAX || rows != cols || rows % block != 0))
+        return sp_scan_fail(scanner, SP_INVALID_INPUT, "the AMGX header's diagonal blocks do not fit %d x %d",
+                            header->rows, header->cols);
     return SP_OK;
 }
 

@@ -5,6 +5,12 @@
 
 typedef enum { SP_MM_REAL, SP_MM_INTEGER, SP_MM_COMPLEX, SP_MM_PATTERN } sp_mm_values;
 
+/* What a comment of AMGX's says; see amgx.h. */
+typedef struct {
+    bool has_diagonal, has_rhs, has_guess, counts_from_zero;
+    int64_t block; /* the side of a diagonal block */
+} sp_amgx;
+
 typedef struct {
     bool is_vector; /* one column, which neither the size line nor the entries name */
     bool is_array;  /* values alone, column by column; from the diagonal down if there is a mirror */
@@ -12,7 +18,16 @@ typedef struct {
     sp_mirror mirror;
     sp_idx rows, cols;
     int64_t entries; /* as declared, so not to be trusted */
+    sp_amgx amgx;
 } sp_mm_header;
+
+static inline bool sp_mm_has_trailer(const sp_mm_header *header)
+{
+    return header->amgx.has_diagonal || header->amgx.has_rhs || header->amgx.has_guess;
+}
+
+/* Moves past "%%MatrixMarket", which only blank lines and comments may precede. */
+bool sp_mm_find_banner(sp_scanner *scanner);
 
 /* Leaves the scanner on the size line, past its words. Fails with SP_INVALID_INPUT or SP_TOO_LARGE. */
 sp_status sp_mm_parse_header(sp_scanner *scanner, sp_mm_header *header);

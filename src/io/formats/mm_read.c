@@ -1,13 +1,14 @@
 #include <inttypes.h>
 
+#include "io/formats/amgx.h"
 #include "io/formats/mm_entries.h"
 #include "io/formats/mmio.h"
 #include "io/number.h"
 
-static sp_status check_entry_count(const sp_reader *in, int64_t declared)
+static sp_status check_entry_count(const sp_reader *in, const sp_mm_header *header)
 {
-    int64_t present = sp_lines_records(&in->lines);
-    if (present == declared)
+    int64_t present = sp_lines_records(&in->lines), declared = header->entries;
+    if (present == declared || (present > declared && sp_mm_has_trailer(header)))
         return SP_OK;
     sp_scanner at = present ? sp_lines_find(&in->lines, SP_MIN(declared, present - 1)) : in->size_line;
     return sp_scan_fail(&at, SP_INVALID_INPUT,
@@ -23,62 +24,66 @@ static sp_status prepare_triplets(sp_reader *in, const sp_mm_header *header, con
                                  .cols = header->cols,
                                  .field = header->values == SP_MM_COMPLEX ? SP_COMPLEX : SP_REAL,
                                  .mirror = header->mirror};
-    sp_status status = sp_reader_check_shape(in, header->entries);
+    in->base = header->amgx.counts_from_zero ? 0 : in->base;
+    int64_t diagonal = SP_MIN(sp_amgx_diagonal_entries(header), (int64_t)in->text->size);
+    sp_status status = sp_reader_check_shape(in, header->entries + diagonal);
     if (status == SP_OK)
         status = sp_lines_index(lines, &in->lines);
     if (status != SP_OK)
         return status;
-    return sp_reader_alloc(in, SP_MIN(header->entries, sp_lines_records(&in->lines)), with_positions);
+    int64_t count = SP_MIN(header->entries, sp_lines_records(&in->lines));
+    status = sp_reader_alloc(in, count + diagonal, with_positions);
+    in->triplets.count = count;
+    return status;
 }
 
 /* On failure (SP_INVALID_INPUT) the triplets are those before the error. */
 static sp_status parse_triplets(sp_reader *in, const sp_mm_header *header)
 {
     sp_status status = sp_mm_parse_entries(&in->lines, header, in->base, &in->triplets, in->size_line.error);
-    return status == SP_OK ? check_entry_count(in, header->entries) : status;
+    if (status == SP_OK)
+        status = check_entry_count(in, header);
+    return status == SP_OK && sp_mm_has_trailer(header) ? sp_amgx_read_trailer(in, header, NULL) : status;
 }
 
 static sp_status refuse_diagonal(const sp_reader *in, int64_t triplet)
 {
     char value[SP_NUMBER_MAX_CHARS + 1];
     *sp_format_real(value, ((const double *)in->triplets.value)[2 * triplet + 1]) = '\0';
-    sp_scanner at = sp_lines_find(&in->lines, triplet);
+    sp_scanner at = sp_reader_locate(in, triplet);
     return sp_scan_fail(&at, SP_INVALID_INPUT,
                         "the diagonal of a Hermitian matrix must be real, but has the imaginary part %s here",
                         value);
 }
 
-static sp_status assemble(const sp_reader *in, sp_matrix *out)
+static sp_status assemble(const sp_reader *in, sp_rhs *out)
 {
-    sp_matrix a = {0};
+    sp_rhs a = {0};
     sp_status status = sp_reader_assemble(in, 0, 1, &a);
     if (status != SP_OK)
         return status;
     int64_t triplet = 0;
-    status = sp_reader_settle_diagonal(in, &a, &triplet);
+    status = sp_reader_settle_diagonal(in, &a.sparse, &triplet);
     if (status == SP_OK)
         *out = a;
     return status == SP_INVALID_INPUT ? refuse_diagonal(in, triplet) : status;
 }
 
-sp_status sp_mm_read_matrix(sp_reader *in, sp_matrix *out)
+static sp_status read_sparse(sp_reader *in, const sp_mm_header *header, sp_rhs *out)
 {
-    sp_mm_header header;
-    sp_status status = sp_mm_parse_header(&in->size_line, &header);
-    if (status == SP_OK)
-        status = prepare_triplets(in, &header, &in->size_line, true);
+    sp_status status = prepare_triplets(in, header, &in->size_line, true);
     if (status != SP_OK)
         return status;
-    status = parse_triplets(in, &header);
+    status = parse_triplets(in, header);
     if (status == SP_OK)
         return assemble(in, out);
     if (!sp_reader_admits(in, in->triplets.count))
         return status;
     /* Entries that clash, or a diagonal that is not real, show only in assembly, yet may come before the bad
      * line. */
-    sp_matrix so_far = {0};
+    sp_rhs so_far = {0};
     status = assemble(in, &so_far);
-    sp_matrix_free(&so_far);
+    sp_rhs_free(&so_far);
     return status == SP_OK ? SP_INVALID_INPUT : status;
 }
 
@@ -99,27 +104,43 @@ sp_status sp_mm_read_share(sp_reader *in, const sp_mm_header *header, int share,
     lines.end = start_of_share(in->size_line, share + 1, shares);
     sp_status status = prepare_triplets(in, header, &lines, true);
     if (status == SP_OK && in->triplets.count < sp_lines_records(&in->lines))
-        status = check_entry_count(in, header->entries);
+        status = check_entry_count(in, header);
     return status == SP_OK ? sp_mm_parse_entries(&in->lines, header, in->base, &in->triplets, lines.error)
                            : status;
 }
 
-bool sp_mm_is_general_array(const sp_reader *in)
+static sp_status read_dense(sp_reader *in, const sp_mm_header *header, sp_rhs *out)
 {
-    sp_mm_header header;
-    sp_scanner ahead = in->size_line;
-    return sp_mm_parse_header(&ahead, &header) == SP_OK && header.is_array && header.mirror == SP_MIRROR_NONE;
-}
-
-sp_status sp_mm_read_array(sp_reader *in, sp_rhs *out)
-{
-    sp_mm_header header;
-    sp_status status = sp_mm_parse_header(&in->size_line, &header);
+    sp_status status = prepare_triplets(in, header, &in->size_line, false);
     if (status == SP_OK)
-        status = prepare_triplets(in, &header, &in->size_line, false);
-    if (status == SP_OK)
-        status = parse_triplets(in, &header);
+        status = parse_triplets(in, header);
     if (status == SP_OK)
         *out = sp_reader_take_dense(in);
     return status;
+}
+
+static sp_status read_bundled(sp_reader *in, const sp_mm_header *header, sp_rhs *out)
+{
+    sp_rhs b = {0};
+    sp_status status = SP_OK;
+    in->triplets = (sp_triplets){.rows = header->rows, .cols = 1};
+    if (header->amgx.has_rhs && !(status = sp_reader_check_shape(in, header->rows)) &&
+        !(status = sp_lines_index(&in->size_line, &in->lines)))
+        status = sp_amgx_read_trailer(in, header, &b);
+    in->found_none = !status && b.cols == 0;
+    if (b.cols > 0)
+        *out = b;
+    return in->found_none ? SP_INVALID_INPUT : status;
+}
+
+sp_status sp_mm_read(sp_reader *in, sp_rhs *out)
+{
+    sp_mm_header header;
+    sp_status status = sp_mm_parse_header(&in->size_line, &header);
+    if (status != SP_OK)
+        return status;
+    if (in->purpose == SP_SEEK_BUNDLED)
+        return read_bundled(in, &header, out);
+    bool is_dense = in->purpose != SP_SEEK_MATRIX && header.is_array && header.mirror == SP_MIRROR_NONE;
+    return (is_dense ? read_dense : read_sparse)(in, &header, out);
 }

@@ -1,0 +1,285 @@
+/* Every line must have as many cells as the first, and every cell below the header must be a number. So a
+ * wrong guess at the separator ends in a refusal, unless both readings are whole: those cases are refused by
+ * name. */
+#include "io/formats/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/alloc.h"
+#include "io/formats/cells.h"
+#include "io/notation.h"
+
+enum { LONGEST_WITH_COMMA = 100 };
+
+/* What the cells have shown of decimal marks. Lines are 0 until there is one. */
+typedef struct {
+    bool is_complex;
+    int64_t point_line, comma_line;
+    bool comma_is_decimal; /* some comma cannot be one between thousands */
+} marks;
+
+static size_t length_of(sp_scanner cell)
+{
+    return (size_t)(cell.end - cell.at);
+}
+
+/* As in 12,345 */
+static bool may_group_thousands(sp_scanner cell, const char *comma)
+{
+    const char *first = cell.at + (*cell.at == '-');
+    return cell.end - comma == 4 && comma > first && comma - first <= 3 && *first != '0' && comma[2] <= '9';
+}
+
+static bool parse_cell(sp_scanner cell, double part[2], marks *seen)
+{
+    size_t length = length_of(cell);
+    if (length > 0 && sp_parse_complex(cell.at, cell.end, part, &seen->is_complex) == cell.end) {
+        if (!seen->point_line && memchr(cell.at, '.', length))
+            seen->point_line = cell.line;
+        return true;
+    }
+    const char *comma = memchr(cell.at, ',', length);
+    if (!comma || length > LONGEST_WITH_COMMA)
+        return false;
+    char mended[LONGEST_WITH_COMMA];
+    memcpy(mended, cell.at, length);
+    mended[comma - cell.at] = '.';
+    part[1] = 0;
+    if (sp_parse_real(mended, mended + length, part) != mended + length)
+        return false;
+    seen->comma_line = seen->comma_line ? seen->comma_line : cell.line;
+    seen->comma_is_decimal |= !may_group_thousands(cell, comma);
+    return true;
+}
+
+typedef struct {
+    int64_t cells, numbers;
+    bool lacks_first; /* the first cell is empty */
+} census;
+
+static census count_cells(sp_scanner row, char separator)
+{
+    census found = {0};
+    double part[2];
+    for (sp_scanner cell; sp_next_cell(&row, separator, &cell); found.cells++) {
+        found.numbers += parse_cell(cell, part, &(marks){0});
+        found.lacks_first |= found.cells == 0 && length_of(cell) == 0;
+    }
+    return found;
+}
+
+/* Commas separate unless they stand within numbers that blanks separate, as in 1,5 2,5. */
+static char separator_of(sp_scanner row)
+{
+    if (sp_row_has(row, ';'))
+        return ';';
+    if (!sp_row_has(row, ','))
+        return sp_row_has(row, '\t') && count_cells(row, '\t').cells == count_cells(row, ' ').cells ? '\t'
+                                                                                                    : ' ';
+    census by_commas = count_cells(row, ','), by_blanks = count_cells(row, ' ');
+    return by_commas.numbers < by_commas.cells && by_blanks.cells > 1 && by_blanks.numbers == by_blanks.cells
+               ? ' '
+               : ',';
+}
+
+static bool is_all_digits(sp_scanner cell)
+{
+    cell.at += length_of(cell) > 0 && (*cell.at == '-' || *cell.at == '+');
+    while (cell.at < cell.end && *cell.at >= '0' && *cell.at <= '9')
+        cell.at++;
+    return cell.at == cell.end;
+}
+
+/* Titles and names are words. The header that pandas writes has numbers, but none in its corner. */
+static bool is_heading(sp_scanner row)
+{
+    char separator = separator_of(row);
+    census found = count_cells(row, separator);
+    double part[2];
+    sp_scanner cell = {0};
+    sp_next_cell(&row, separator, &cell);
+    if (found.lacks_first) {
+        int64_t number = 0;
+        for (int64_t k = 0; found.numbers > 0 && sp_next_cell(&row, separator, &cell); k++)
+            if (!sp_scan_count(&cell, &number) || number != k)
+                return false;
+        return true;
+    }
+    bool is_word = sp_parse_real(cell.at, cell.end, part) == cell.at || !isfinite(part[0]);
+    return is_word && !parse_cell(cell, part, &(marks){0});
+}
+
+/* Whether every line could be one number, be it with a decimal comma. */
+static bool may_be_one_column(sp_scanner text, sp_scanner *first_comma)
+{
+    *first_comma = (sp_scanner){0};
+    double part[2];
+    for (sp_scanner row; sp_next_row(&text, &row);) {
+        marks seen = {0};
+        sp_scan_to_word(&row);
+        if (!parse_cell(row, part, &seen) || seen.point_line)
+            return false;
+        if (seen.comma_line && !first_comma->at)
+            *first_comma = row;
+    }
+    return first_comma->at;
+}
+
+/* Two names over two columns settle it, unless they may be one, such as "load, kN". */
+static sp_status check_commas(const sp_table *table, sp_scanner header)
+{
+    sp_scanner line;
+    bool has_two_names = table->has_header && count_cells(header, ',').cells == 2 &&
+                         !memmem(header.at, length_of(header), ", ", 2);
+    if (has_two_names || !may_be_one_column(table->start, &line))
+        return SP_OK;
+    return sp_scan_fail(
+        &line, SP_INVALID_INPUT,
+        "\"%s\" may be a number with a decimal comma, or two columns; write decimal points, or "
+        "separate the columns with blanks or semicolons",
+        sp_scan_word(&line).text);
+}
+
+/* Finds the dialect and the size. */
+static sp_status survey(sp_scanner text, sp_table *table)
+{
+    sp_scanner header = {0}, row;
+    bool has_row = false;
+    /* Labels may be words, so what follows a header without a corner is data. */
+    for (table->start = text; (has_row = sp_next_row(&text, &row)) && !table->has_labels && is_heading(row);
+         table->start = text) {
+        header = row;
+        table->has_header = true;
+        table->has_labels = count_cells(row, separator_of(row)).lacks_first;
+    }
+    if (!has_row)
+        return SP_OK;
+    table->separator = separator_of(row);
+    table->cols = count_cells(row, table->separator).cells - table->has_labels;
+    for (table->rows = 1; sp_next_row(&text, &row);)
+        table->rows++;
+    if (table->has_labels && table->cols + 1 != count_cells(header, separator_of(header)).cells) {
+        table->has_labels = false; /* an indented title */
+        table->cols++;
+    }
+    return check_commas(table, header);
+}
+
+static sp_status refuse_cell(sp_scanner cell, const char *cause)
+{
+    return sp_scan_fail(&cell, SP_INVALID_INPUT, "\"%s\" %s", sp_scan_quote(&cell, cell.end).text, cause);
+}
+
+static sp_status parse_value(sp_scanner cell, bool is_index, double part[2], marks *seen)
+{
+    if (length_of(cell) == 0)
+        return sp_scan_fail(&cell, SP_INVALID_INPUT, "a cell is empty; write 0 if that is meant");
+    if (!parse_cell(cell, part, seen))
+        return refuse_cell(cell, "is not a number");
+    if (!isfinite(part[0]) || !isfinite(part[1]))
+        return refuse_cell(cell, "is not a finite double");
+    if (is_index && !is_all_digits(cell) && (part[0] != trunc(part[0]) || part[1] != 0))
+        return refuse_cell(cell, "is not a whole number, as an index must be");
+    if (is_index && sp_lacks_units_digit(cell.at, cell.end))
+        return refuse_cell(cell, SP_ROUNDED_INDEX);
+    return SP_OK;
+}
+
+/* Stops at the first complex value of a table that is taken for real. */
+static sp_status parse_rows(const sp_table *table, int index_cols, marks *seen)
+{
+    size_t size = sp_field_size(table->field);
+    char *to = (char *)table->value;
+    sp_scanner text = table->start, row, cell;
+    for (int64_t i = 0; i < table->rows && sp_next_row(&text, &row); i++) {
+        int64_t j = table->has_labels ? -1 : 0;
+        for (; j < table->cols && sp_next_cell(&row, table->separator, &cell); j++) {
+            double part[2];
+            sp_status status = j < 0 ? SP_OK : parse_value(cell, j < index_cols, part, seen);
+            if (status || (seen->is_complex && table->field == SP_REAL))
+                return status;
+            if (j >= 0)
+                to = mempcpy(to, part, size);
+        }
+        if (j < table->cols || sp_next_cell(&row, table->separator, &cell))
+            return sp_scan_fail(&row, SP_INVALID_INPUT, "too %s fields: line %" PRId64 " has %" PRId64,
+                                j < table->cols ? "few" : "many", sp_table_find(table, 0).line,
+                                table->cols + table->has_labels);
+    }
+    return SP_OK;
+}
+
+static sp_status check_marks(const sp_table *table, marks seen)
+{
+    sp_scanner at = table->start;
+    at.line = seen.comma_line;
+    if (seen.comma_line && seen.point_line)
+        return sp_scan_fail(&at, SP_INVALID_INPUT,
+                            "a number has a comma, but one on line %" PRId64
+                            " has a point; write decimal points, and nothing between thousands",
+                            seen.point_line);
+    if (seen.comma_line && !seen.comma_is_decimal)
+        return sp_scan_fail(&at, SP_INVALID_INPUT,
+                            "the commas may be decimal commas, or stand between thousands; write decimal "
+                            "points, and nothing between thousands");
+    return SP_OK;
+}
+
+sp_status sp_table_parse(const sp_reader *in, sp_scanner text, int index_cols, sp_table *table)
+{
+    *table = (sp_table){0};
+    sp_status status = survey(text, table);
+    /* Every cell takes two bytes. If there are fewer, some line is short, and the parse will end there. */
+    int64_t count = (int64_t)fmin((double)table->rows * (double)table->cols, (double)length_of(text) / 2 + 1);
+    marks seen = {0};
+    do {
+        table->field = seen.is_complex ? SP_COMPLEX : SP_REAL;
+        size_t size = sp_field_size(table->field);
+        sp_free(table->value);
+        table->value = NULL;
+        if (status || (status = sp_text_require(in->text, (double)count * (double)size, text.error)))
+            return status;
+        if (!(table->value = sp_calloc(count, size)))
+            return SP_NOMEM;
+        status = parse_rows(table, index_cols, &seen);
+    } while (!status && seen.is_complex && table->field == SP_REAL);
+    return status ? status : check_marks(table, seen);
+}
+
+void sp_table_free(sp_table *table)
+{
+    sp_free(table->value);
+    *table = (sp_table){0};
+}
+
+sp_scanner sp_table_find(const sp_table *table, int64_t row)
+{
+    sp_scanner text = table->start, found = text;
+    for (int64_t i = 0; i <= row && sp_next_row(&text, &found); i++)
+        continue;
+    return found;
+}
+
+void sp_table_values(const sp_table *table, int64_t first, int64_t count, int stride, sp_array part[2])
+{
+    bool is_complex = table->field == SP_COMPLEX;
+    part[0] = sp_array_of(table->value + (count ? first << is_complex : 0), count, 'f', sizeof(double));
+    part[0].stride = stride;
+    part[1] = (sp_array){0};
+    if (is_complex)
+        sp_array_split_pairs(part);
+}
+
+sp_stored sp_table_triplets(const sp_table *table, int base)
+{
+    sp_stored stored = {SP_COORDINATES, .base = base};
+    sp_array column[4][2];
+    for (int j = 0; j < SP_MAX(table->cols, 3); j++)
+        sp_table_values(table, j, table->rows, (int)table->cols, column[j]);
+    stored.index[SP_ROWS] = column[0][0];
+    stored.index[SP_COLS] = column[1][0];
+    stored.part[0] = column[2][0];
+    stored.part[1] = table->cols == 4 ? column[3][0] : column[2][1];
+    return stored;
+}

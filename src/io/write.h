@@ -1,0 +1,21 @@
+/* Dense matrices, for the programs that will read them. Every value reads back to the same bits. */
+#pragma once
+#include "io/output.h"
+#include "io/spool.h"
+#include "sparse/matrix.h"
+
+typedef enum { SP_AS_MTX, SP_AS_NPY, SP_AS_MAT, SP_AS_TEXT } sp_dense_format;
+
+/* A matrix by columns: in x.value, or if there is a spool, in that from `offset` on. */
+typedef struct {
+    sp_dense x;
+    sp_spool *spool;
+    int64_t offset;
+} sp_dense_source;
+
+/* SP_TOO_LARGE if the format cannot hold a matrix of this shape. */
+sp_status sp_check_writable(sp_dense_format format, const sp_dense *shape, sp_error *error);
+
+/* Uses all OpenMP threads. The caller commits the output. Fails as above, or with SP_WRITE_ERROR or SP_NOMEM.
+ */
+sp_status sp_write_dense(sp_output *output, sp_dense_format format, sp_dense_source source, sp_error *error);
