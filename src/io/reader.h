@@ -8,6 +8,9 @@
 #include "sparse/rhs.h"
 
 enum { SP_ANY_ROWS = -1 };
+enum {
+    SP_DEFLATE_MOST_RATIO = 1032
+}; /* by zlib's technical details; it bounds a size that a file declares */
 enum { SP_VARIABLE_NAME_BYTES = 130 }; /* STRUCT.FIELD, of which MATLAB allows each 63 characters */
 
 /* The last three are read as right-hand sides. Bundled ones lie in a file whose matrix has been read. */

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "apps/cli/probe.h"
+#include "apps/cli/system.h"
 #include "apps/cli/utf8.h"
 #include "base/alloc.h"
 #include "io/names.h"
@@ -66,14 +66,16 @@ static int by_name(const FTSENT **one, const FTSENT **other)
     return strcmp((*one)->fts_name, (*other)->fts_name);
 }
 
+/* A text or a data file that cannot be opened is most likely no matrix. */
 static bool holds_matrix(const cli_options *options, const FTSENT *folder, const FTSENT *entry)
 {
+    if (sp_names_matrix(entry->fts_name))
+        return true;
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%.*s/%s", (int)folder->fts_pathlen, folder->fts_path, entry->fts_name);
-    bool is_generic = sp_name_matches("*" SP_GENERIC_EXTENSIONS, entry->fts_name);
-    return sp_names_matrix(entry->fts_name) ||
-           (!(is_generic && (entry->fts_info != FTS_F || access(path, R_OK) != 0)) &&
-            cli_probe_for_matrix(path, options));
+    if (sp_name_matches("*" SP_GENERIC_EXTENSIONS, entry->fts_name) && access(path, R_OK) != 0)
+        return false;
+    return sp_file_holds_matrix(path, cli_read_options(options));
 }
 
 /* Sets fts_number on the systems of one folder. A matrix sorts before its companions, as '.' does before '_'.

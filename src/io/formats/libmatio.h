@@ -7,7 +7,7 @@
 
 /* clang-format off */
 #define SP_MATIO_CALLS(EACH)                                                                                 \
-    EACH(LogInitFunc) EACH(Open) EACH(Close) EACH(VarReadNextInfo) EACH(VarReadDataAll) EACH(VarFree)        \
+    EACH(LogInitFunc) EACH(Open) EACH(VarReadNextInfo) EACH(VarReadDataAll) EACH(VarFree)                    \
     EACH(VarGetNumberOfFields) EACH(VarGetStructFieldByIndex) EACH(VarGetStructFieldnames)
 /* clang-format on */
 #define SP_MATIO_DECLARE(name) __typeof__(Mat_##name) *(name);

@@ -1,26 +1,33 @@
-/* MAT-files of versions 5 to 7.3, through matio. The variables are those at the top, and the fields of a
- * single struct there, such as the SuiteSparse Matrix Collection's Problem. */
+/* MAT-files of versions 5 to 7.3. matio and HDF5 can crash or loop on a damaged file, so a child process
+ * calls them, and sends back the arrays. */
 #define ZLIB_CONST
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/alloc.h"
 #include "io/formats/formats.h"
-#include "io/formats/libmatio.h"
-#include "io/stored.h"
-#include "io/variables.h"
+#include "io/formats/mat_variables.h"
 
-enum { BYTE_ORDER_AT = 126, HEADER_BYTES = 128, TAG_BYTES = 8, DEFLATE_MOST_RATIO = 1032 };
+enum { BYTE_ORDER_AT = 126, HEADER_BYTES = 128, TAG_BYTES = 8, ARRAYS = 4 };
+
+/* The child's allowance of processor time: hundreds of times what a sound file takes. */
+enum { LEAST_SECONDS = 5, BYTES_PER_SECOND = 100000 };
 
 typedef struct {
     sp_reader *in;
-    sp_matio *matio;
-    mat_t *handle;
     double content; /* the most bytes that the file can hold when unpacked */
-    sp_choice choice;
-    matvar_t *best, *owner; /* the variable at the top that is or holds the best */
+    char path[PATH_MAX];
+    int copy; /* the descriptor of a temporary file at that path, or -1 */
+    sp_mat_findings found;
+    void *block[ARRAYS];
 } mat_file;
 
 static sp_status refuse_damaged(const mat_file *file, const char *detail)
@@ -49,13 +56,13 @@ static sp_status inflate_to_end(mat_file *file, const char *bytes, uInt size)
 }
 
 /* matio stops short of a compressed variable's checksum, and may take a file that is cut for a whole one.
- * Version 7.3 is HDF5, which looks after both. */
+ * Version 7.3 is HDF5, which notices both itself. */
 static sp_status check_elements(mat_file *file)
 {
     const sp_text *text = file->in->text;
     bool is_big_endian = text->bytes[BYTE_ORDER_AT] == 'M';
     bool is_hdf5 = text->bytes[BYTE_ORDER_AT - (is_big_endian ? 2 : 1)] == 2;
-    file->content = (double)text->size * (is_hdf5 ? DEFLATE_MOST_RATIO : 1);
+    file->content = (double)text->size * (is_hdf5 ? SP_DEFLATE_MOST_RATIO : 1);
     sp_status status = SP_OK;
     for (size_t at = HEADER_BYTES; !is_hdf5 && !status && at < text->size;) {
         sp_array tag = {text->bytes + at, 2, 'u', sizeof(uint32_t), 1, is_big_endian};
@@ -69,133 +76,112 @@ static sp_status check_elements(mat_file *file)
     return status;
 }
 
-static sp_status open_path(mat_file *file, const char *path)
+static sp_status refuse_for_system(const mat_file *file, const char *remedy)
 {
-    file->handle = file->matio->Open(path, MAT_ACC_RDONLY);
-    return file->handle ? SP_OK : refuse_damaged(file, file->matio->complaint);
+    return sp_fail(file->in->size_line.error, errno == ENOMEM || errno == EAGAIN ? SP_NOMEM : SP_SYSTEM_ERROR,
+                   "cannot pass %.700s to matio: %s%s", file->in->text->name, strerror(errno), remedy);
 }
 
 /* matio reads only from a path, and HDF5 only from one that resolves. So bytes that came from a pipe or an
- * archive have a name until they are opened. */
-static sp_status open_file(mat_file *file)
+ * archive need a temporary file. */
+static sp_status find_path(mat_file *file)
 {
     const sp_text *text = file->in->text;
-    char path[PATH_MAX], resolved[PATH_MAX];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", text->mapping ? text->mapping->fd : -1);
-    if (realpath(path, resolved))
-        return open_path(file, path);
+    char resolved[PATH_MAX];
+    snprintf(file->path, sizeof file->path, "/proc/self/fd/%d", text->mapping ? text->mapping->fd : -1);
+    if (realpath(file->path, resolved))
+        return SP_OK;
     const char *folder = getenv("TMPDIR");
-    snprintf(path, sizeof path, "%s/spsolve-XXXXXX", folder && *folder ? folder : "/tmp");
-    int fd = mkstemp(path);
+    snprintf(file->path, sizeof file->path, "%s/spsolve-XXXXXX", folder && *folder ? folder : "/tmp");
+    file->copy = mkstemp(file->path);
     size_t written = 0;
-    for (ssize_t count = 1; fd >= 0 && count > 0 && written < text->size; written += (size_t)SP_MAX(count, 0))
-        count = write(fd, text->bytes + written, text->size - written);
-    sp_status status = written == text->size
-                           ? open_path(file, path)
-                           : sp_fail(file->in->size_line.error, SP_SYSTEM_ERROR,
-                                     "cannot copy %.700s for matio: %s; set TMPDIR to a folder with room",
-                                     text->name, strerror(errno));
-    if (fd >= 0) {
-        unlink(path);
-        close(fd);
+    for (ssize_t count = 1; file->copy >= 0 && count > 0 && written < text->size;
+         written += (size_t)SP_MAX(count, 0))
+        count = write(file->copy, text->bytes + written, text->size - written);
+    return written == text->size ? SP_OK : refuse_for_system(file, "; set TMPDIR to a folder with room");
+}
+
+static sp_array *array_of(sp_stored *stored, int k)
+{
+    return k < 2 ? &stored->part[k] : &stored->index[k - 2];
+}
+
+static _Noreturn void work_as_child(const mat_file *file, sp_matio *matio, int pipe_end)
+{
+    rlim_t seconds = LEAST_SECONDS + file->in->text->size / BYTES_PER_SECOND;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+    sp_mat_findings found = sp_mat_find(file->in, matio, file->path, file->content);
+    FILE *to = fdopen(pipe_end, "w");
+    bool is_sent = to && fwrite(&found, sizeof found, 1, to) == 1;
+    for (int k = 0; is_sent && !found.is_damaged && k < ARRAYS; k++) {
+        const sp_array *array = array_of(&found.stored, k);
+        is_sent = array->count == 0 || fwrite(array->bytes, (size_t)(array->count * array->size), 1, to) == 1;
+    }
+    _exit(!is_sent || fflush(to) != 0);
+}
+
+static sp_status receive(mat_file *file, FILE *from)
+{
+    sp_mat_findings *found = &file->found;
+    sp_error *error = file->in->size_line.error;
+    if (fread(found, sizeof *found, 1, from) != 1)
+        return refuse_damaged(file, "matio failed on it");
+    if (found->is_damaged)
+        return refuse_damaged(file, found->complaint);
+    if (found->status)
+        *error = found->error;
+    sp_status status = found->status ? found->status : sp_choice_settle(&found->choice);
+    for (int k = 0; !status && k < ARRAYS; k++) {
+        sp_array *array = array_of(&found->stored, k);
+        int64_t bytes = array->count * array->size;
+        if (bytes == 0 || (status = sp_text_require(file->in->text, (double)bytes, error)))
+            continue;
+        if (!(array->bytes = file->block[k] = sp_alloc(bytes, 1)))
+            return SP_NOMEM;
+        if (fread(file->block[k], (size_t)bytes, 1, from) != 1)
+            return refuse_damaged(file, "matio failed on it");
     }
     return status;
 }
 
-static bool offer(mat_file *file, matvar_t *v, const char *outer, const char *name)
+static sp_status ask_child(mat_file *file, sp_matio *matio)
 {
-    if (!v || !name || v->rank != 2 || !v->dims || v->class_type < MAT_C_SPARSE ||
-        v->class_type > MAT_C_UINT64)
-        return false;
-    sp_variable variable = {"", (int64_t)v->dims[0], (int64_t)v->dims[1], v->class_type == MAT_C_SPARSE};
-    snprintf(variable.name, sizeof variable.name, "%s%s%s", outer, *outer ? "." : "", name);
-    bool is_best = *name && sp_choice_offer(&file->choice, variable); /* MATLAB's own data has no name */
-    file->best = is_best ? v : file->best;
-    return is_best;
-}
-
-static void list_variables(mat_file *file)
-{
-    const sp_matio *matio = file->matio;
-    for (matvar_t *v; (v = matio->VarReadNextInfo(file->handle));) {
-        bool holds_best = offer(file, v, "", v->name);
-        bool is_struct = v->class_type == MAT_C_STRUCT && v->name && v->data && v->rank == 2 && v->dims &&
-                         v->dims[0] == 1 && v->dims[1] == 1;
-        char *const *names = is_struct ? matio->VarGetStructFieldnames(v) : NULL;
-        for (unsigned k = 0; names && k < matio->VarGetNumberOfFields(v); k++)
-            holds_best |= offer(file, matio->VarGetStructFieldByIndex(v, k, 0), v->name, names[k]);
-        matio->VarFree(holds_best ? file->owner : v);
-        file->owner = holds_best ? v : file->owner;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return refuse_for_system(file, "");
+    FILE *from = fdopen(ends[0], "r");
+    pid_t child = from ? fork() : -1;
+    if (child == 0) {
+        close(ends[0]); /* or it would wait for ever to send what is not wanted */
+        work_as_child(file, matio, ends[1]);
     }
-}
-
-/* False if the values are not there, or are no numbers. */
-static bool describe_values(const matvar_t *v, const void *data, int64_t count, sp_array part[2])
-{
-    static const struct {
-        char kind;
-        int size;
-    } types[] = {[MAT_T_INT8] = {'i', 1},   [MAT_T_UINT8] = {'u', 1},  [MAT_T_INT16] = {'i', 2},
-                 [MAT_T_UINT16] = {'u', 2}, [MAT_T_INT32] = {'i', 4},  [MAT_T_UINT32] = {'u', 4},
-                 [MAT_T_INT64] = {'i', 8},  [MAT_T_UINT64] = {'u', 8}, [MAT_T_SINGLE] = {'f', 4},
-                 [MAT_T_DOUBLE] = {'f', 8}};
-    if (count == 0 || !data || (size_t)v->data_type >= SP_COUNT(types) || !types[v->data_type].kind)
-        return count == 0;
-    const mat_complex_split_t *split = data;
-    for (int p = 0; p < (v->isComplex ? 2 : 1); p++) {
-        const void *bytes = !v->isComplex ? data : p ? split->Im : split->Re;
-        part[p] = sp_array_of(bytes, count, types[v->data_type].kind, types[v->data_type].size);
-        if (!bytes)
-            return false;
-    }
-    return true;
-}
-
-static bool describe(const matvar_t *v, sp_stored *stored)
-{
-    *stored = (sp_stored){SP_FULL, {(int64_t)v->dims[0], (int64_t)v->dims[1]}, .major = SP_COLS};
-    if (v->class_type != MAT_C_SPARSE)
-        return describe_values(v, v->data, (int64_t)(v->dims[0] * v->dims[1]), stored->part);
-    const mat_sparse_t *sparse = v->data;
-    if (!sparse || !sparse->jc)
-        return false;
-    stored->layout = SP_COMPRESSED;
-    stored->index[SP_COLS] = sp_array_of(sparse->jc, sparse->njc, 'u', sizeof *sparse->jc);
-    stored->index[SP_ROWS] = sp_array_of(sparse->ir, sparse->ir ? sparse->nir : 0, 'u', sizeof *sparse->ir);
-    return describe_values(v, sparse->data, sparse->ndata, stored->part);
-}
-
-static sp_status read_best(mat_file *file, sp_rhs *out)
-{
-    matvar_t *v = file->best;
-    double numbers = v->class_type == MAT_C_SPARSE ? 0 : (double)v->dims[0] * (double)v->dims[1];
-    if (numbers > file->content)
-        return refuse_damaged(file, NULL);
-    double bytes = v->class_type == MAT_C_SPARSE ? (double)file->in->text->size
-                                                 : numbers * (double)sp_field_size(v->isComplex != 0);
-    sp_status status = sp_text_require(file->in->text, bytes, file->in->size_line.error);
-    if (status)
-        return status;
-    sp_stored stored;
-    file->matio->complaint[0] = '\0';
-    if (file->matio->VarReadDataAll(file->handle, v) != 0 || file->matio->complaint[0] ||
-        !describe(v, &stored))
-        return refuse_damaged(file, file->matio->complaint);
-    return sp_read_stored(file->in, stored, out);
+    sp_status status = child < 0 ? refuse_for_system(file, "") : SP_OK;
+    close(ends[1]);
+    if (!status)
+        status = receive(file, from);
+    from ? fclose(from) : close(ends[0]);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    return status;
 }
 
 sp_status sp_mat_read(sp_reader *in, sp_rhs *out)
 {
-    mat_file file = {.in = in, .matio = sp_matio_load(in->size_line.error), .choice = {.in = in}};
-    sp_status status = file.matio ? check_elements(&file) : SP_SYSTEM_ERROR;
-    if (status || (status = open_file(&file)))
-        return status;
-    list_variables(&file);
-    status = !file.best && file.matio->complaint[0] ? refuse_damaged(&file, file.matio->complaint)
-                                                    : sp_choice_settle(&file.choice);
-    if (!status && file.best)
-        status = read_best(&file, out);
-    file.matio->VarFree(file.owner);
-    file.matio->Close(file.handle);
+    mat_file file = {.in = in, .copy = -1};
+    sp_matio *matio = sp_matio_load(in->size_line.error);
+    sp_status status = matio ? check_elements(&file) : SP_SYSTEM_ERROR;
+    if (!status && !(status = find_path(&file)))
+        status = ask_child(&file, matio);
+    if (file.copy >= 0) {
+        unlink(file.path);
+        close(file.copy);
+    }
+    if (!status)
+        status = sp_read_stored(in, file.found.stored, out);
+    for (int k = 0; k < ARRAYS; k++)
+        sp_free(file.block[k]);
     return status;
 }

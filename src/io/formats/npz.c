@@ -116,7 +116,6 @@ static sp_status offer_dense(npz *file, struct archive_entry *entry, int64_t pla
 /* Asks for one byte more than is declared, since the checksum is compared only at the end. */
 static sp_status load_member(npz *file, struct archive_entry *entry, int64_t place)
 {
-    enum { DEFLATE_MOST_RATIO = 1032 };
     int member = 0;
     while (member < MEMBERS && file->place[member] != place)
         member++;
@@ -124,7 +123,7 @@ static sp_status load_member(npz *file, struct archive_entry *entry, int64_t pla
         return SP_OK;
     const sp_text *text = file->in->text;
     int64_t size = archive_entry_size(entry);
-    if (size < 0 || size / DEFLATE_MOST_RATIO > (int64_t)text->size)
+    if (size < 0 || size / SP_DEFLATE_MOST_RATIO > (int64_t)text->size)
         return refuse_zip(file);
     sp_status status = sp_text_require(text, (double)size, file->in->size_line.error);
     if (status || !(file->bytes[member] = sp_alloc(size + 1, 1)))
