@@ -11,25 +11,27 @@
 # make bench        time spsolve against other solvers (bench/README.md)
 # make fuzz         fuzz the readers
 #
-# NVCC= builds for the CPU only, CUDA_ARCHS=90 for one kind of card, BUILD=DIR elsewhere.
-# WERROR=1 makes warnings errors.
+# The GPU code is for the cards present, or portable if there is none. CUDA_ARCHS='80 90' names generations, and
+# CUDA_ARCHS=all takes those that the packages have. NVCC= builds for the CPU only, and BUILD=DIR elsewhere.
+# V=1 shows the commands, and WERROR=1 makes warnings errors.
 
 BUILD ?= build
 PYTHON ?= python3
-CFLAGS ?= -O3 -g
-CXXFLAGS ?= -O3 -g
+# -g1 gives profilers and backtraces their lines. Full debugging information takes a fifth longer to compile.
+CFLAGS ?= -O3 -g1
+CXXFLAGS ?= -O3 -g1
 # -lineinfo would give the profilers line numbers, and more than triple the size of the GPU code.
 NVCCFLAGS ?= -O3
-
-ifeq ($(origin NVCC),undefined)
-NVCC := $(shell PATH="$$PATH:/usr/local/cuda/bin"; command -v nvcc)
-endif
 
 ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+ifneq ($(V),1)
+.SILENT:
+endif
 
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 C_DIALECT := -std=c11 -fopenmp $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
@@ -52,28 +54,14 @@ objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1))) $(patsubst %.c,$(BUILD)/%.
 
 LIB_SOURCES := $(filter-out src/apps/%,$(wildcard src/*/*.c src/*/*/*.c src/*/*.cpp))
 HOST_OBJECTS := $(call objects,$(LIB_SOURCES))
-LIB_OBJECTS := $(HOST_OBJECTS)
 CLI_OBJECTS := $(call objects,$(wildcard src/apps/cli/*.c src/apps/plot/*.c))
-
-ifeq ($(NVCC),)
-LIB_OBJECTS += $(BUILD)/cuda/absent.o
-else
-# Code for one architecture runs on the later ones of its major version; PTX serves all newer cards.
-ifeq ($(origin CUDA_ARCHS),undefined)
-CUDA_ARCHS := $(filter $(subst sm_,,$(shell $(NVCC) --list-gpu-code)),75 80 90 100 110 120)
-endif
-# The static library could not hide C++'s unique symbols.
-SP_NVCCFLAGS := -std=c++17 --threads 0 $(addprefix -Xcompiler=,-fopenmp -fno-gnu-unique $(PIC) $(WARNINGS)) \
-	$(if $(WERROR),-Werror=all-warnings) \
-	$(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
-	$(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode=arch=compute_$(arch),code=compute_$(arch))
-CUDA_ROOT := $(dir $(realpath $(shell command -v $(NVCC))))..
-LIB_OBJECTS += $(patsubst %.cu,$(BUILD)/%.o,$(wildcard cuda/*/*.cu))
-CUDA_LIBS := $(addprefix -L,$(realpath $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lrt -ldl
-endif
 
 # Under `make deps GOAL`, nothing else may begin until the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+# The GPU's objects come first, as they take longest.
+include cuda/cuda.mk
+LIB_OBJECTS := $(GPU_OBJECTS) $(HOST_OBJECTS)
 
 .PHONY: all deps run bench clean FORCE
 all: $(BUILD)/spsolve
@@ -83,7 +71,8 @@ deps:
 		$(if $(filter %mpi,$(MAKECMDGOALS)),third_party/packages-mpi.txt)
 
 run: $(BUILD)/spsolve
-	$< -R=chol -file=matrices/lap2D_5pt_n100.mtx
+	@echo $< -R=chol -file=matrices/lap2D_5pt_n100.mtx
+	@$< -R=chol -file=matrices/lap2D_5pt_n100.mtx
 
 PEERS ?= $(BUILD)/peers
 bench: $(BUILD)/spsolve $(PEERS)/cpu/suitesparse
@@ -95,8 +84,11 @@ $(PEERS)/cpu/suitesparse: bench/build-peers $(wildcard bench/peers/*) $(BUILD)/l
 clean:
 	$(RM) -r $(BUILD)
 
+$(CLI_OBJECTS) $(LIB_OBJECTS): | $(BUILD)/members.txt
+
 $(BUILD)/spsolve: $(CLI_OBJECTS) $(BUILD)/libcore.a
 	$(CC) $(LDFLAGS) $^ $(SP_LIBS) -o $@
+	@echo Built $@
 
 # The library with its inner names, for the commands and the tests. Appending keeps members of the same name
 # from different folders.
@@ -104,10 +96,11 @@ $(BUILD)/libcore.a: $(LIB_OBJECTS) $(BUILD)/members.txt
 	@$(RM) $@
 	@$(AR) qcs $@ $(LIB_OBJECTS)
 
-# Rewritten only when the list changes, as when a source is deleted or NVCC is set otherwise.
-$(BUILD)/members.txt: FORCE
+# Rewritten only when the list changes, as when a source is deleted or NVCC is set otherwise. So it also announces
+# the first build.
+$(BUILD)/members.txt: FORCE | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	@echo $(LIB_OBJECTS) | cmp -s - $@ || echo $(LIB_OBJECTS) >$@
+	@echo $(LIB_OBJECTS) | cmp -s - $@ || { echo $(LIB_OBJECTS) >$@; echo 'Compiling in $(BUILD); V=1 shows the commands'; }
 
 # matio is loaded at run time, by the name of the version whose header was used.
 MATIO_SONAME = $(shell objdump -p $$($(CC) $(LDFLAGS) -print-file-name=libmatio.so) | awk '$$1 == "SONAME" { print $$2 }')
@@ -133,10 +126,6 @@ $(BUILD)/%.c.o: %.c | $(AFTER_DEPS)
 $(BUILD)/%.o: %.cpp | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CXX) $(SP_CPPFLAGS) $(CPPFLAGS) $(CXX_DIALECT) $(CXXFLAGS) -MMD -MP -c $< -o $@
-
-$(BUILD)/%.o: %.cu | $(AFTER_DEPS)
-	@mkdir -p $(@D)
-	$(NVCC) $(SP_CPPFLAGS) $(CPPFLAGS) $(SP_NVCCFLAGS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
 include src/apps/mpi/mpi.mk packaging/install.mk packaging/library.mk packaging/examples.mk src/apps/ipopt/ipopt.mk
 include python/python.mk tests/tests.mk tests/lint.mk
