@@ -68,6 +68,7 @@ def mesh(shape: Shape, dims: int, spacing: float, rng: np.random.Generator) -> t
         gmsh.finalize()
         used, cells = np.unique(corners, return_inverse=True)
         points = coordinates.reshape(-1, 3)[np.argsort(tags)[np.searchsorted(np.sort(tags), used)]]
+        path.parent.mkdir(parents=True, exist_ok=True)
         np.savez_compressed(path, points=points.astype("f4"), cells=cells.reshape(-1, dims + 1).astype("i4"))
     with np.load(path) as stored:
         return np.ascontiguousarray(stored["points"].T, float), np.ascontiguousarray(stored["cells"].T)

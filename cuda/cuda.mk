@@ -45,13 +45,12 @@ GENERATIONS := $(foreach arch,$(CODE_ARCHS),-gencode=arch=compute_$(arch),code=s
 SP_NVCCFLAGS := -std=c++17 --threads 0 $(addprefix -Xcompiler=,-fopenmp -fno-gnu-unique $(PIC) $(WARNINGS)) \
 	$(if $(WERROR),-Werror=all-warnings) $(GENERATIONS)
 
-# Rewritten, and so a cause to compile again, only when the generations change.
+# Rewritten, and so a cause to compile again, only when the choice or the cards change.
+$(ARCHS_RECORD): RECORD = printf '%s\n' '$(CUDA_ARCHS)' '$(GENERATIONS)'
 $(ARCHS_RECORD): FORCE
 	@mkdir -p $(@D)
-	@printf '%s\n' '$(CUDA_ARCHS)' '$(GENERATIONS)' >$@.new
-	@if [ "$$(tail -n 1 $@ 2>/dev/null)" = '$(GENERATIONS)' ]; then touch -r $@ $@.new; else \
-		echo "GPU code: $(or $(CODE_ARCHS:%=sm_%),portable PTX as no card was found. CUDA_ARCHS=90 is faster on an H100)"; fi
-	@mv $@.new $@
+	@$(RECORD) | cmp -s - $@ || { $(RECORD) >$@; \
+		echo 'GPU code: $(or $(CODE_ARCHS:%=sm_%),portable PTX as no card was found; CUDA_ARCHS=90 would name an H100)'; }
 
 $(BUILD)/%.o: %.cu $(ARCHS_RECORD) | $(AFTER_DEPS)
 	@mkdir -p $(@D)

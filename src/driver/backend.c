@@ -110,7 +110,7 @@ static sp_status choose_backend(sp_solver *solver, sp_error *error)
 sp_status sp_predict_memory(sp_solver *solver, double needed, const char *what, sp_error *error)
 {
     const sp_context *context = &solver->context;
-    if (!context->is_guest)
+    if (!context->is_guest && sp_is_worth_asking(context, needed))
         sp_memory_trim();
     solver->report.host_bytes_needed =
         (int64_t)fmin(needed + (context->is_guest ? 0 : (double)sp_memory_resident()), 0x1p62);

@@ -21,5 +21,5 @@ static inline int64_t sp_process_limit(const sp_context *context)
 /* Asking takes longer than a small solve. */
 static inline bool sp_is_worth_asking(const sp_context *context, double bytes)
 {
-    return !context->is_guest || context->memory_limit || bytes > 0x1p23;
+    return context->memory_limit || bytes > (context->is_guest ? 0x1p23 : 0x1p20);
 }

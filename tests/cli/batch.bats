@@ -41,10 +41,10 @@ await_reader() {
     exits 4 -R=chol,qr "$SAMPLES/tall.mtx" "$SAMPLES/hermitian.mtx"
     prints 'matrix +rows +nonzeros +method +ordering +on +factor +seconds +error +status'
     prints 'tall +150 +560 +chol .* not_square'
-    prints "hermitian +100 +460 +chol +symamd +$BACKEND +[0-9.e+]+ +[0-9.]+ +[0-9.]+e-1[5-7] +ok"
+    prints "hermitian +100 +460 +chol +auto:symamd +$BACKEND +[0-9]+ +[0-9.]+ +[0-9]e-1[5-7] +ok"
     prints '4 runs in [0-9.]+ s: 3 ok, 1 not_square'
-    says 'tall.mtx -R=chol -P=auto: .*not square'
-    ((${#lines[@]} == 6))
+    says 'tall.mtx -R=chol: .*not square'
+    ((${#lines[@]} == 9))
 }
 
 @test "-info and -analyse have their own columns" {
@@ -207,8 +207,9 @@ await_reader() {
     {
         spsolve -json -R=ldl,qr,gmres -cond -out=x/ "$SAMPLES/hermitian.mtx"
         spsolve -json -info
-    } | jq -r 'keys[], (.time | keys[] | "time." + .), (.description // {} | keys[])' | sort -u >members.txt
-    [[ $(grep -Fvxf columns.txt members.txt | xargs) == 'description inertia time' ]]
+    } | jq -r 'keys[], (.time | keys[] | "time." + .), (.asked | keys[] | "asked." + .),
+        (.description // {} | keys[])' | sort -u >members.txt
+    [[ $(grep -Fvxf columns.txt members.txt | xargs) == 'asked description inertia time' ]]
 }
 
 @test "each run has its own peak of device memory" {

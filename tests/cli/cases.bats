@@ -71,3 +71,7 @@ check_case() {
 @test "wide_deficient_weighted" { check_case; }
 @test "barrier_terms_called_singular" { check_case; }
 @test "gzip_with_one_bit_flipped" { check_case; }
+@test "amgx_system_file" { check_case; }
+@test "plain_text_rhs" { check_case; }
+@test "field_named_float" { check_case; }
+@test "indices_written_as_floats" { check_case; }

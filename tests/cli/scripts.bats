@@ -51,8 +51,8 @@ bash_offers() {
 
 @test "Bash completes every flag and keyword, and leaves paths to the shell" {
     prepare
-    [[ $(bash_offers 'spsolve -') == "$(spsolve -help | grep -Po '^  \K-\w+=?' | xargs)" ]]
-    [[ $(bash_offers 'spsolve A.mtx --pr') == --precision= ]]
+    [[ $(bash_offers 'spsolve -') == "$(spsolve -help | grep -Po '^  \K-[\w-]+=?' | xargs)" ]]
+    [[ $(bash_offers 'spsolve A.mtx --pre') == --precision= ]]
     [[ $(bash_offers 'spsolve -backend=') == 'auto cpu gpu both' ]]
     [[ $(bash_offers 'spsolve -R=qr,l') == 'qr,ldl qr,lu' ]]
     [[ $(bash_offers 'spsolve --p sym') == 'symrcm symamd' ]]
@@ -65,7 +65,7 @@ bash_offers() {
     # shellcheck disable=SC2016 # zsh expands them
     run -0 zsh -fc '_call_program() { "${@:2}" }; _arguments() { print -rl -- $@ }
         words=(spsolve); source $0' "$ROOT/packaging/completion.zsh"
-    [[ $(grep -Po '^\*?\K-\w+=?(?=\[.+\])' <<<"$output") == "$(spsolve -help | grep -Po '^  \K-\w+=?')" ]]
+    [[ $(grep -Po '^\*?\K-[\w-]+=?(?=\[.+\])' <<<"$output") == "$(spsolve -help | grep -Po '^  \K-[\w-]+=?')" ]]
     prints '-backend=\[where to solve\]:keyword:\(auto cpu gpu both\)'
     prints '\*-rhs=\[.*\]:path:_files'
 }

@@ -114,6 +114,23 @@ static void small_files(void **state)
     }
 }
 
+static void files_of_other_programs(void **state)
+{
+    (void)state;
+    const char *names[] = {"scipy/A_bsr.npz",  "scipy/A_dia.npz",  "scipy/A_rows.npy",
+                           "scipy/system.mat", "petsc/system.dat", "octave/complex_system.txt"};
+    for (size_t i = 0; i < SP_COUNT(names); i++) {
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s/tests/files/%s", repository, names[i]);
+        remove("a.mtx");
+        assert_int_equal(symlink(path, "a.mtx"), 0);
+        fail_each_allocation(read_transpose_and_write, SP_OK);
+    }
+    remove("a.mtx");
+    put_text("a.mtx", "b\n1\n2j\n");
+    fail_each_allocation(read_sides_from_a_pipe, SP_OK);
+}
+
 static void invalid_files(void **state)
 {
     (void)state;
@@ -239,6 +256,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_files),
+        cmocka_unit_test(files_of_other_programs),
         cmocka_unit_test(invalid_files),
         cmocka_unit_test(a_file_for_several_threads),
         cmocka_unit_test(a_compressed_member_of_a_compressed_archive),

@@ -139,6 +139,15 @@ sp_status cli_report_run(const cli_batch *batch, const cli_run *run, sp_error *e
     return status ? status : cli_flush(stream, error);
 }
 
+/* Breaks the line if the item would not fit, and returns the column after it. */
+static int continue_line(FILE *stream, int column, char mark, const char *item)
+{
+    int length = (int)strlen(item);
+    bool fits = column + length + 2 < CLI_LINE_WIDTH;
+    fprintf(stream, "%c%c%s", mark, fits ? ' ' : '\n', item);
+    return fits ? column + length + 2 : length;
+}
+
 sp_status cli_report_summary(const cli_batch *batch, double seconds, sp_error *error)
 {
     const cli_ledger *ledger = batch->ledger;
@@ -146,13 +155,16 @@ sp_status cli_report_summary(const cli_batch *batch, double seconds, sp_error *e
         return SP_OK;
     FILE *stream = batch->options.json || batch->options.csv ? stderr : stdout;
     size_t others = batch->inputs.passed_over;
-    fprintf(stream, "%zu run%s in %.2f s: %zu ok", batch->jobs, batch->jobs == 1 ? "" : "s", seconds,
-            ledger->ended[SP_OK]);
-    for (int status = SP_OK + 1; status < SP_STATUSES; status++)
-        if (ledger->ended[status])
-            fprintf(stream, ", %zu %s", ledger->ended[status], sp_status_name(status));
+    char item[64];
+    int column = fprintf(stream, "%zu run%s in %.2f s: %zu ok", batch->jobs, batch->jobs == 1 ? "" : "s",
+                         seconds, ledger->ended[SP_OK]);
+    for (int status = SP_OK + 1; status < SP_STATUSES; status++) {
+        snprintf(item, sizeof item, "%zu %s", ledger->ended[status], sp_status_name(status));
+        column = ledger->ended[status] ? continue_line(stream, column, ',', item) : column;
+    }
+    snprintf(item, sizeof item, "passed over %zu companion or other file%s", others, others == 1 ? "" : "s");
     if (others)
-        fprintf(stream, "; passed over %zu companion or other file%s", others, others == 1 ? "" : "s");
+        continue_line(stream, column, ';', item);
     fputc('\n', stream);
     cli_print_wins(stream, batch);
     return stream == stdout ? cli_flush(stream, error) : SP_OK;

@@ -32,16 +32,17 @@ static int edit_distance(const char *a, const char *b)
     return cost[a_length][b_length];
 }
 
-/* A word is near if it has one slip, or two in eight letters or more; or if one of the two begins or ends the
- * other, as in tolerance and tol, or amd and symamd. Too little is left of a shorter word than three letters.
- */
+/* A word is near if it has one slip, or two in a longer one that starts well; or if it is how the other
+ * begins or ends, as in tolerance and tol, or amd and symamd. Too little is left of a word of under three
+ * letters. */
 bool cli_spelling_offer(cli_spelling *search, const char *word)
 {
     size_t typed = strlen(search->typed), length = strlen(word), shorter = SP_MIN(typed, length);
     int distance = edit_distance(search->typed, word);
     bool is_part = strncasecmp(search->typed, word, shorter) == 0 ||
                    (typed < length && strcasecmp(search->typed, word + length - typed) == 0);
-    bool is_near = shorter >= 3 && (is_part || distance <= (shorter < 8 ? 1 : 2));
+    bool is_near = shorter >= 3 &&
+                   (is_part || distance <= (typed >= 5 && strncasecmp(search->typed, word, 2) == 0 ? 2 : 1));
     if (is_near && (!search->nearest || distance < search->distance)) {
         search->nearest = word;
         search->distance = distance;

@@ -4,6 +4,8 @@
 
 #include "apps/cli/run.h"
 
+enum { CLI_LINE_WIDTH = 80 }; /* of a batch's table and summary */
+
 /* The report of a single run. */
 void cli_print_text(FILE *stream, const cli_run *run);
 const char *cli_symmetry_name(const cli_result *a); /* such as "Hermitian" or "tall" */

@@ -6,7 +6,7 @@
 #include "apps/cli/styles.h"
 #include "apps/cli/utf8.h"
 
-enum { LINE_WIDTH = 80, NARROWEST_NAME = 6, SHORT_NAME = 12, USUAL_NAME = 16, STATUS_WIDTH = 8 };
+enum { NARROWEST_NAME = 6, SHORT_NAME = 12, USUAL_NAME = 16, STATUS_WIDTH = 8 };
 
 typedef enum {
     ROWS,
@@ -40,9 +40,9 @@ static const struct {
 } KINDS[COLUMN_KINDS] = {
     [ROWS] = {"rows", 7},
     [NONZEROS] = {"nonzeros", 8},
-    [COLUMNS] = {"columns", 7},
-    [BANDWIDTH] = {"band", 7},
-    [ZERO_DIAGONAL] = {"0 diag", 6},
+    [COLUMNS] = {"cols", 6},
+    [BANDWIDTH] = {"band", 5},
+    [ZERO_DIAGONAL] = {"0diag", 5},
     [FIELD] = {"field", 7, true},
     [KIND] = {"kind", 11, true},
     [USUAL_METHOD] = {"auto", 4, true},
@@ -83,7 +83,7 @@ static bool iterates(const cli_options *options)
 
 static int spare_width(const layout *table)
 {
-    int spare = LINE_WIDTH - STATUS_WIDTH;
+    int spare = CLI_LINE_WIDTH - STATUS_WIDTH;
     for (column c = 0; c < COLUMN_KINDS; c++)
         spare -= table->width[c] ? table->width[c] + 1 : 0;
     return spare;
@@ -124,13 +124,11 @@ static layout lay_out(const cli_options *o, int longest_name)
         bool may_go;
         int name;
     } order[] = {{NONZEROS, !o->info, USUAL_NAME},
-                 {ZERO_DIAGONAL, true, NARROWEST_NAME},
                  {BACKEND, o->backend != CLI_BACKEND_BOTH, SHORT_NAME},
                  {ORDERING, iterates(o) && o->orderings.count == 1, SHORT_NAME},
                  {ROWS, !o->info, SHORT_NAME},
                  {ORDERING, o->orderings.count == 1, SHORT_NAME},
                  {ERROR, true, SHORT_NAME},
-                 {BANDWIDTH, true, SHORT_NAME},
                  {FACTOR, true, SHORT_NAME},
                  {METHOD, o->methods.count == 1, SHORT_NAME},
                  {MEMORY, true, NARROWEST_NAME},
@@ -184,14 +182,14 @@ static cell fixed_cell(bool known, double value, int most, const char *unit, int
     return c;
 }
 
-/* In full if it fits, and else in millions or more. */
+/* In full if it fits, and else in thousands or more. */
 static cell count_cell(bool known, double count, int width)
 {
-    static const char *const units[] = {"M", "G", "T", "P", "E"};
+    static const char *const units[] = {"k", "M", "G", "T", "P", "E"};
     if (count < pow(10, width))
         return fixed_cell(known, count, 0, "", width);
-    int unit = SP_MIN((int)log10(count) / 3 - 2, (int)SP_COUNT(units) - 1);
-    return fixed_cell(known, count / pow(1e3, unit + 2), width, units[SP_MAX(unit, 0)], width);
+    int unit = SP_MIN((int)log10(count) / 3 - 1, (int)SP_COUNT(units) - 1);
+    return fixed_cell(known, count / pow(1e3, unit + 1), width, units[unit], width);
 }
 
 static cell power_cell(bool known, double value, int decimals)
@@ -265,12 +263,12 @@ static void print_line(FILE *stream, const layout *table, char name[CLI_NAME_BYT
     int used = table->name, length = (int)strlen(status), skipped = 0;
     for (column c = 0; c < COLUMN_KINDS; c++) {
         int width = table->width[c], taken = SP_MAX(width, (int)strlen(cells[c].text)) + 1;
-        if (width && (skipped || used + taken + 1 + length > LINE_WIDTH))
+        if (width && (skipped || used + taken + 1 + length > CLI_LINE_WIDTH))
             skipped += width + 1;
         else if (width)
             used += fprintf(stream, " %*s", KINDS[c].is_word ? -width : width, cells[c].text);
     }
-    fprintf(stream, "%*s%s\n", SP_MIN(skipped + 2, LINE_WIDTH - used - length), "", status);
+    fprintf(stream, "%*s%s\n", SP_MIN(skipped + 2, CLI_LINE_WIDTH - used - length), "", status);
 }
 
 void cli_print_table_header(FILE *stream, const cli_options *options, int name_width)

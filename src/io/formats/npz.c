@@ -23,6 +23,7 @@ typedef struct {
     char *bytes[MEMBERS];
     sp_choice choice;
     int64_t arrays;
+    bool is_vector; /* the sparse matrix has one row or column */
 } npz;
 
 typedef sp_status visitor(npz *file, struct archive_entry *entry, int64_t place);
@@ -83,6 +84,16 @@ static sp_status find_scipy_members(npz *file, struct archive_entry *entry, int6
     file->arrays++;
     if (scipy_member(variable.name) < SCIPY_MEMBERS)
         file->place[scipy_member(variable.name)] = place;
+    if (scipy_member(variable.name) != SHAPE)
+        return SP_OK;
+    char bytes[LONGEST_HEADER];
+    la_ssize_t size = archive_read_data(file->zip, bytes, sizeof bytes);
+    if (size < 0)
+        return refuse_zip(file);
+    sp_npy shape;
+    if (!sp_npy_parse(bytes, (size_t)size, &shape) && shape.size <= (size_t)size)
+        file->is_vector =
+            shape.part->count < 2 || sp_array_at(shape.part, 0) <= 1 || sp_array_at(shape.part, 1) <= 1;
     return SP_OK;
 }
 
@@ -200,11 +211,12 @@ static sp_status read_npz(npz *file, sp_rhs *out)
     if ((in->found_none = file->arrays == 0))
         return sp_scan_fail(&in->size_line, SP_INVALID_INPUT,
                             "a zip archive, but not NumPy's; unpack it, or save a spreadsheet as CSV");
-    /* The sparse matrix has no name, and its shape plays no part in the choice. */
+    /* The sparse matrix has no name, and its size plays no part in the choice. */
     if (is_sparse(file) && in->purpose == SP_SEEK_MATRIX)
         in->options.variable = NULL;
     if (is_sparse(file))
-        sp_choice_offer(&file->choice, (sp_variable){.name = "A", .is_sparse = true});
+        sp_choice_offer(&file->choice, file->is_vector ? (sp_variable){"a vector", .is_sparse = true}
+                                                       : (sp_variable){"A", .is_sparse = true});
     if ((status = go_through(file, offer_dense)) || (status = sp_choice_settle(&file->choice)))
         return status;
     bool is_dense = !file->choice.best.is_sparse;
