@@ -19,8 +19,8 @@ from startup import seconds
 
 def build(name: str) -> Matrix:
     if name == "grid":
-        steps = [sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(n, n)) for n in (10, 20)]
-        return sp.csr_array(sp.kronsum(*steps))
+        across, down = (2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1) for n in (10, 20))
+        return sp.csr_array(np.kron(across, np.eye(20)) + np.kron(np.eye(10), down))
     problem, size = name.split("-")
     return problems.build(problem, size, 1)
 
@@ -28,12 +28,16 @@ def build(name: str) -> Matrix:
 def write_sweep(a: Matrix, count: int, folder: Path) -> list[Path]:
     """Each file has other values in every entry, and stays symmetric or definite if A is."""
     entries, rng = sp.coo_array(a), np.random.default_rng(1)
-    symmetry = "symmetric" if abs(a - a.T).max() <= 1e-14 * abs(a).max() else "general"
+    is_symmetric = abs(a - a.T).max() <= 1e-14 * abs(a).max()
     paths = [folder / f"step{k:04}.mtx" for k in range(count)]
     for path in paths:
         scale = 1 + rng.random(a.shape[0]) / 10
         values = entries.data * (scale[entries.row] * scale[entries.col])
-        scipy.io.mmwrite(path, sp.coo_array((values, entries.coords), a.shape), symmetry=symmetry)
+        scipy.io.mmwrite(
+            path,
+            sp.coo_array((values, entries.coords), a.shape),
+            symmetry="symmetric" if is_symmetric else "general",
+        )
     return paths
 
 

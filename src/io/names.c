@@ -22,6 +22,11 @@ size_t sp_stem_length(const char *path)
     return dot ? (size_t)(dot - path) : strlen(path);
 }
 
+size_t sp_name_length(const char *path)
+{
+    return sp_name_matches("*" SP_GENERIC_EXTENSIONS, path) ? strlen(path) : sp_stem_length(path);
+}
+
 bool sp_names_matrix(const char *path)
 {
     return sp_name_matches(SP_MATRIX_EXTENSIONS, path + sp_stem_length(path));
@@ -35,6 +40,9 @@ bool sp_name_ends_as_rhs(const char *path)
 
 bool sp_names_rhs_of(const char *path, const char *matrix)
 {
-    size_t stem = sp_stem_length(matrix);
-    return strncmp(path, matrix, stem) == 0 && sp_stem_length(path) == stem + 2 && sp_name_ends_as_rhs(path);
+    if (!sp_name_ends_as_rhs(path))
+        return false;
+    size_t stem = sp_stem_length(path) - 2;
+    return strncmp(path, matrix, stem) == 0 &&
+           (stem == sp_stem_length(matrix) || stem == sp_name_length(matrix));
 }

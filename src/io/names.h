@@ -18,11 +18,14 @@ const char *sp_last_name(const char *path);
 /* The length of a path without any of those; all of it if it has none. */
 size_t sp_stem_length(const char *path);
 
+/* The same, but an extension that is no format's own counts as part of the name. */
+size_t sp_name_length(const char *path);
+
 bool sp_names_matrix(const char *path); /* by the first of them */
 
 /* Whether `path` is NAME_b with any of them. The b is in lower case: in the SuiteSparse Matrix
  * Collection, NAME_B is a problem's second matrix. */
 bool sp_name_ends_as_rhs(const char *path);
 
-/* The same, NAME being the stem of `matrix`. */
+/* The same, NAME being the stem or the name of `matrix`. */
 bool sp_names_rhs_of(const char *path, const char *matrix);

@@ -46,21 +46,28 @@ static const char *parse_sum(const char *text, const char *end, double part[2], 
     return unit + 1;
 }
 
+static const char *skip_spaces(const char *at, const char *end)
+{
+    while (is_at(at, end, " "))
+        at++;
+    return at;
+}
+
 const char *sp_parse_complex(const char *text, const char *end, double part[2], bool *is_complex)
 {
     if (!is_at(text, end, "("))
         return parse_sum(text, end, part, is_complex);
     bool is_sum = false;
-    const char *last = text + 1, *stop = parse_sum(last, end, part, &is_sum);
-    if (!is_sum && stop != last && is_at(stop, end, ",")) {
-        last = stop + 1;
+    const char *last = skip_spaces(text + 1, end), *stop = parse_sum(last, end, part, &is_sum);
+    if (!is_sum && stop != last && is_at(skip_spaces(stop, end), end, ",")) {
+        last = skip_spaces(skip_spaces(stop, end) + 1, end);
         stop = sp_parse_fortran_real(last, end, &part[1]);
         is_sum = true;
     }
-    if (!is_sum || stop == last || !is_at(stop, end, ")")) /* accounts write (5) for -5 */
+    if (!is_sum || stop == last || !is_at(skip_spaces(stop, end), end, ")")) /* accounts write (5) for -5 */
         return text;
     *is_complex = true;
-    return stop + 1;
+    return skip_spaces(stop, end) + 1;
 }
 
 /* Without a point it is exact: R writes 100000 as 1e+05. */

@@ -277,6 +277,12 @@ sp_status sp_read_stored(sp_reader *in, sp_stored stored, sp_rhs *out)
                                  .field = stored.part[1].bytes ? SP_COMPLEX : SP_REAL};
     if (!arrays_agree(&stored))
         return refuse_lengths(in);
+    if (stored.layout == SP_FULL && in->purpose == SP_SEEK_MATRIX && in->options.takes_triplets &&
+        (in->triplets.cols == 3 || in->triplets.cols == 4))
+        return sp_scan_fail(
+            &in->size_line, SP_INVALID_INPUT,
+            "-format=triplets takes plain text, and this is a dense array; save it as text, or "
+            "leave the flag out if the array is A itself");
     bool stays_dense = stored.layout == SP_FULL && in->purpose != SP_SEEK_MATRIX;
     sp_status status = stays_dense || stored.layout == SP_COORDINATES ? copy_all(in, &stored)
                        : stored.layout == SP_COMPRESSED               ? copy_compressed(in, &stored)

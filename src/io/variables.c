@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "io/names.h"
+
 enum { NO_CLAIM, IF_ALONE, POSSIBLE, LIKELY, CERTAIN };
 
 static const char *last_part(const char *name)
@@ -61,8 +63,12 @@ static int claim_as_vectors(const sp_reader *in, const sp_variable *v)
         return LIKELY;
     bool fits = v->rows == in->rhs_rows || (v->rows == 1 && v->cols == in->rhs_rows);
     bool may_be_matrix = is_called(v, "A") || (!is_vector(v) && (v->is_sparse || v->rows == v->cols));
-    bool is_other = is_called(v, "b") || is_called(v, "x") || is_called(v, "x0");
-    return fits && !may_be_matrix && !is_other ? POSSIBLE : is_bundled ? NO_CLAIM : IF_ALONE;
+    if (!fits || may_be_matrix)
+        return is_bundled ? NO_CLAIM : IF_ALONE;
+    const char *name = last_part(v->name);
+    if (!is_guess && sp_name_matches("@(b|f|rhs)", name))
+        return LIKELY;
+    return is_bundled ? NO_CLAIM : sp_name_matches(is_guess ? "b" : "@(x*|sol*)", name) ? IF_ALONE : POSSIBLE;
 }
 
 static void append(char *list, size_t room, const char *name)
@@ -111,7 +117,10 @@ static sp_status refuse_none(const sp_choice *choice)
 sp_status sp_choice_settle(const sp_choice *choice)
 {
     sp_reader *in = choice->in;
-    if (choice->claim < (in->only_looks ? LIKELY : choice->offers == 1 ? IF_ALONE : POSSIBLE))
+    if (choice->claim < (in->only_looks        ? LIKELY
+                         : choice->offers == 1 ? IF_ALONE
+                                               : POSSIBLE) ||
+        (in->only_looks && choice->ties == 1 && choice->best.obstacle))
         return refuse_none(choice);
     if (in->only_looks)
         return SP_CANCELLED;
@@ -125,5 +134,6 @@ sp_status sp_choice_settle(const sp_choice *choice)
     memcpy(in->variable, choice->best.name, sizeof in->variable);
     snprintf(in->label, sizeof in->label, "%.3900s(%s)", in->text->name, choice->best.name);
     in->size_line.name = choice->offers > 1 ? in->label : in->size_line.name;
-    return SP_OK;
+    return choice->best.obstacle ? sp_scan_fail(&in->size_line, SP_INVALID_INPUT, "%s", choice->best.obstacle)
+                                 : SP_OK;
 }

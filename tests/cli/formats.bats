@@ -54,7 +54,7 @@ big_endian() {
         gives A "$file" -rhs="$file"
         gzip <"$file" | TMPDIR=temporary gives A - -rhs=bundled
     done
-    for file in "$FILES"/*/complex_system.*; do gives Z "$file" -rhs=bundled; done
+    for file in "$FILES"/*/complex_system.*; do gives Z "$file" -rhs="$file"; done
     rmdir temporary
 }
 
@@ -67,9 +67,24 @@ big_endian() {
     gives A "$FILES/octave/problem.mat" -variable=Problem -rhs=bundled
     exits 3 "$several" -variable=Q
     says 'no matrix called Q, but only K, M, f, u'
-    exits 3 "$several" -variable=K -rhs=bundled
+    gives A "$several" -variable=K -rhs=bundled
+    exits 3 "$several" -variable=K -R=gmres -x0="$several"
     says 'any of f, u could be meant'
     exits 3 "$FILES/octave/A_full.txt" -rhs=bundled
+    says 'no right-hand side comes with'
+}
+
+@test "no variable stands in for one that cannot be read" {
+    exits 3 "$FILES/scipy/pickled.npz"
+    says 'several matrices \(K, M\)'
+    exits 3 "$FILES/scipy/pickled.npz" -variable=K
+    says 'pickled.npz\(K\): it holds pickled'
+    exits 3 "$FILES/octave/range.txt" -variable=A -rhs=bundled
+    says 'range.txt\(b\): it is a range'
+    exits 3 "$FILES/octave/range.txt" -variable=P
+    says 'it is a permutation'
+    exits 3 "$FILES/octave/logical.mat"
+    exits 3 "$FILES/scipy/reference.mat" -rhs=bundled
     says 'no right-hand side comes with'
 }
 
@@ -92,6 +107,7 @@ big_endian() {
     for text in '1.5\n-2\n3e2' '\xef\xbb\xbf1.5\r\n-2\r\n300\r\n\r\n' '# b\n 1.5 %% first\n\n-2.\n+3D2 # last\n' \
         'load\n1.5\n-2\n300\n' 'Case 1\n\nload (kN),,\n1.5,,\n,,\n-2,,\n300,,\n' '1.5 -2 300\n' '1.5,-2,300\n' \
         '"b"\n"1,5"\n"-2"\n"300"\n' ',0\n0,1.5\n1,-2.0\n2,300.0\n' '"","x"\n"a",1.5\n"b",-2\n"c",300\n' \
+        '\t0\n0\t1.5\n1\t-2.0\n2\t300.0\n' '"x"\n"1" 1.5\n"2" -2\n"3" 300\n' '\t1.5\n\t-2\n\t300\n' \
         '0.15+001\n-0.2+001\n0.3+003\n'; do
         reads "$text" '1.5|-2|300'
     done
@@ -100,16 +116,20 @@ big_endian() {
         reads "$text" '1.5 4|2 5|3 6'
     done
     reads 'a,b\n7,4\n2,5\n3,6\n' '7 4|2 5|3 6'
-    reads '1\n(2,-1)\n3-100j\n' '1+0j|2-1j|3-100j'
+    reads '1\n( 2 , -1 )\n3-100j\n' '1+0j|2-1j|3-100j'
 }
 
 @test "a table that can be read in two ways, or in none, is refused with the line" {
-    refuses '1,5\n2,25\n3,0\n' 'b.txt:1: "1,5" may be a number with a decimal comma, or two columns'
+    refuses '1,5\n2,25\n3,0\n' 'b.txt:1: "1,5" may be one number, with a decimal comma .* or several columns'
+    refuses 'load\n1,234.50\n12,000.00\n3,100.75\n' 'b.txt:2: .* between thousands'
+    refuses '1.234,50\n2.000,00\n3.100,75\n' 'b.txt:1: .* between thousands'
+    refuses 'n/a 1\n2 2\n3 3\n' 'b.txt:1: .* does not begin with a number'
     refuses 'load, kN\n1\n2,25\n3,0\n' 'b.txt:3: .* decimal comma'
     refuses '1,500\t1\n2,250\t1\n3\t1\n' 'between thousands'
     refuses '1,5;1\n2.5;1\n3;1\n' 'b.txt:1: a number has a comma, but one on line 2 has a point'
     refuses '0\n1.5\n2.5\n3.5\n' 'b.txt:1: the table has 4 rows, but the system has 3; if this line is a header'
     refuses 'node,load\n1,1.5\n2,2.5\n3,3.5\n' 'first column may number the rows'
+    refuses '0 1.5\n1 2.5\n2 3.5\n' 'first column may number the rows'
     refuses '1 2\n3\n5 6\n' 'b.txt:2: too few fields: line 1 has 2'
     refuses '1.0,2,3\n4,,6\n7,8,9\n' 'b.txt:2: a cell is empty'
     refuses '1\nN/A\n3\n' 'b.txt:2: "N/A" is not a number'
@@ -144,9 +164,13 @@ big_endian() {
     tail -n +2 "$FILES/A.mtx" >sized.txt
     exits 3 -format=triplets sized.txt
     says 'sized.txt:2: this may be an entry, or give the sizes'
-    echo '1.5 1 1' >half.txt
-    exits 3 -format=triplets half.txt
-    says 'not a whole number'
+    for case in '1.5 1 1|not a whole number' '1,1,1,4\n2,1,2,5\n3,2,2,6|may number the lines' \
+        'col,row,value\n1,1,4|column first' 'NA,1,5\n1,1,4|does not begin with an index' \
+        '2 2 3\n1 1 4\n2 2 5|give the sizes'; do
+        printf '%b\n' "${case%|*}" >T.txt
+        exits 3 -format=triplets T.txt
+        says "${case#*|}"
+    done
     echo '2000000000 2000000000 1' >vast.txt
     exits 5 -format=triplets vast.txt
 }
@@ -174,6 +198,8 @@ big_endian() {
         exits 0 -quiet A.mtx -rhs=bundled -out=- -out-format=text
         [[ ${output//$'\n'/ } == '1 2 3 4' ]] || fail "$lines"
     done
+    amgx '% AMGX diagonal' '%%AMGX benchmark: diagonal dominant' '1 1 1' '1 1 2'
+    exits 0 A.mtx
     amgx '%%AMGX diagonal rhs' '2 2 0' 1 2 3
     exits 3 A.mtx
     says 'announces 4 values after the entries, but 3 follow'
@@ -234,6 +260,9 @@ for name, x in ("X", scipy.io.mmread("X.mtx")), ("x", scipy.io.mmread("x.mtx")[:
             'A_csr.npz:ok A_rows.npy:ok cut.npz:unreadable problem.txt:ok system.dat:ok system.mat:ok' ]]
     done
     [[ -s all/A_csr.x.mat ]]
+    cp "$FILES/Z.mtx" all/system.mtx
+    exits 3 -json all -out=x/
+    grep -q complex x/system.x.mtx
     exits 3 -json -format=triplets all
     [[ $output == *triplets.txt* && $output != *b.txt* ]]
 }

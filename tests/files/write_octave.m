@@ -15,3 +15,7 @@ save -ascii -double b_ascii.txt b
 csvwrite('c.csv', c);
 [i, j, v] = find(A); T = [i j v];
 save -ascii -double triplets.txt T
+L = A ~= 0;
+save -v6 logical.mat L
+b = 1:6; f = b'; P = eye(6)(:, 6:-1:1);
+save range.txt A b f P

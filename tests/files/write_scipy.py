@@ -42,3 +42,5 @@ scipy.io.savemat("system.mat", {"A": sp.csc_array(a), "b": b})
 scipy.io.savemat(
     "several.mat", {"K": sp.csc_array(a), "M": sp.csc_array(z), "f": b, "u": -b}, do_compression=True
 )
+np.savez("pickled.npz", K=sp.csr_array(a), M=np.eye(6), b=b)
+scipy.io.savemat("reference.mat", {"A": sp.csc_array(a), "x_true": b})

@@ -134,25 +134,29 @@ static void keep(void *name)
     (void)name;
 }
 
-/* The second matrix called A becomes A~2. An extension that names no format may be part of the name. */
+/* The second matrix called A becomes A~2. */
+static sp_status give_name(cli_input *input, void **taken)
+{
+    const char *file = input->path && !cli_is_standard_stream(input->path) ? sp_last_name(input->path) : "A";
+    int stem = (int)SP_MIN(sp_name_length(file), NAME_MAX);
+    char name[CLI_NAME_BYTES];
+    snprintf(name, sizeof name, "%.*s", stem, file);
+    for (size_t copy = 2; tfind(name, taken, by_text); copy++)
+        snprintf(name + stem, sizeof name - (size_t)stem, "~%zu", copy);
+    input->name = copy_of(name, strlen(name));
+    return input->name && tsearch(input->name, taken, by_text) ? SP_OK : SP_NOMEM;
+}
+
+/* Files that were taken for their content come last, so that saving A.mat beside A.mtx renames no solution.
+ */
 static sp_status name_all(cli_inputs *inputs)
 {
     void *taken = NULL;
     sp_status status = SP_OK;
-    for (cli_input *input = inputs->input; !status && input < inputs->input + inputs->count; input++) {
-        const char *file =
-            input->path && !cli_is_standard_stream(input->path) ? sp_last_name(input->path) : "A";
-        size_t length =
-            sp_name_matches("*" SP_GENERIC_EXTENSIONS, file) ? strlen(file) : sp_stem_length(file);
-        int stem = (int)SP_MIN(length, NAME_MAX);
-        char name[CLI_NAME_BYTES];
-        snprintf(name, sizeof name, "%.*s", stem, file);
-        for (size_t copy = 2; tfind(name, &taken, by_text); copy++)
-            snprintf(name + stem, sizeof name - (size_t)stem, "~%zu", copy);
-        input->name = copy_of(name, strlen(name));
-        if (!input->name || !tsearch(input->name, &taken, by_text))
-            status = SP_NOMEM;
-    }
+    for (int by_content = 0; by_content < 2; by_content++)
+        for (cli_input *input = inputs->input; !status && input < inputs->input + inputs->count; input++)
+            if ((input->is_found && !sp_names_matrix(input->path)) == by_content)
+                status = give_name(input, &taken);
     tdestroy(taken, keep);
     return status;
 }

@@ -38,11 +38,11 @@ static const struct {
     int width;
     bool is_word;
 } KINDS[COLUMN_KINDS] = {
-    [ROWS] = {"rows", 7},
-    [NONZEROS] = {"nonzeros", 8},
-    [COLUMNS] = {"cols", 6},
-    [BANDWIDTH] = {"band", 5},
-    [ZERO_DIAGONAL] = {"0diag", 5},
+    [ROWS] = {"rows", 7, false},
+    [NONZEROS] = {"nonzeros", 8, false},
+    [COLUMNS] = {"cols", 6, false},
+    [BANDWIDTH] = {"band", 5, false},
+    [ZERO_DIAGONAL] = {"0diag", 5, false},
     [FIELD] = {"field", 7, true},
     [KIND] = {"kind", 11, true},
     [USUAL_METHOD] = {"auto", 4, true},
@@ -51,13 +51,13 @@ static const struct {
     [PRECONDITIONER] = {"precond", 7, true},
     [PRECISION] = {"precision", 9, true},
     [BACKEND] = {"on", 3, true},
-    [FACTOR] = {"factor", 8},
-    [FLOPS] = {"flops", 9},
-    [MEMORY] = {"MiB", 8},
-    [COND] = {"cond", 7},
-    [ITERATIONS] = {"iters", 6},
-    [SECONDS] = {"seconds", 7},
-    [ERROR] = {"error", 5},
+    [FACTOR] = {"factor", 8, false},
+    [FLOPS] = {"flops", 9, false},
+    [MEMORY] = {"MiB", 8, false},
+    [COND] = {"cond", 7, false},
+    [ITERATIONS] = {"iters", 6, false},
+    [SECONDS] = {"seconds", 7, false},
+    [ERROR] = {"error", 5, false},
 };
 
 typedef struct {

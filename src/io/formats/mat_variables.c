@@ -11,10 +11,14 @@ typedef struct {
 
 static bool offer(mat_file *file, matvar_t *v, const char *outer, const char *name)
 {
-    if (!v || !name || v->rank != 2 || !v->dims || v->class_type < MAT_C_SPARSE ||
-        v->class_type > MAT_C_UINT64)
+    if (!v || !name || v->rank < 2 || !v->dims || v->class_type == MAT_C_STRUCT)
         return false;
-    sp_variable variable = {"", (int64_t)v->dims[0], (int64_t)v->dims[1], v->class_type == MAT_C_SPARSE};
+    sp_variable variable = {"", (int64_t)v->dims[0], (int64_t)v->dims[1],
+                            .is_sparse = v->class_type == MAT_C_SPARSE};
+    if (v->class_type == MAT_C_EMPTY && v->rank == 2)
+        variable.obstacle = "matio does not know its class; save it with -v7";
+    else if (v->rank > 2 || v->class_type < MAT_C_SPARSE || v->class_type > MAT_C_UINT64)
+        variable = (sp_variable){.obstacle = SP_NO_MATRIX};
     snprintf(variable.name, sizeof variable.name, "%s%s%s", outer, *outer ? "." : "", name);
     bool is_best = *name && sp_choice_offer(&file->choice, variable); /* MATLAB's own data has no name */
     file->best = is_best ? v : file->best;
@@ -58,11 +62,21 @@ static bool describe_values(const matvar_t *v, const void *data, int64_t count, 
     return true;
 }
 
+/* Octave 7 declares a sparse logical matrix as a dense one, and matio then reads on past its end. */
+static bool is_truthful(const matvar_t *v, const sp_array *values)
+{
+    for (int64_t k = 0; v->isLogical && k < values->count; k++)
+        if (sp_array_at(values, k) > 1)
+            return false;
+    return true;
+}
+
 static bool describe(const matvar_t *v, sp_stored *stored)
 {
     *stored = (sp_stored){SP_FULL, {(int64_t)v->dims[0], (int64_t)v->dims[1]}, .major = SP_COLS};
     if (v->class_type != MAT_C_SPARSE)
-        return describe_values(v, v->data, (int64_t)(v->dims[0] * v->dims[1]), stored->part);
+        return describe_values(v, v->data, (int64_t)(v->dims[0] * v->dims[1]), stored->part) &&
+               is_truthful(v, stored->part);
     const mat_sparse_t *sparse = v->data;
     if (!sparse || !sparse->jc)
         return false;

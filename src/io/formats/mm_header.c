@@ -34,48 +34,51 @@ static const qualifier QUALIFIERS[QUALIFIER_COUNT] = {
                    {"hermitian", SP_MIRROR_CONJUGATE}}},
 };
 
-/* Moves past a comment's first word, if that is the tag and comes before any data. */
-static bool find_tag(sp_scanner *scanner, const char *tag)
+/* Moves past the next %% or % that begins a comment before any data. */
+static bool find_comment(sp_scanner *scanner, bool *is_double)
 {
-    for (; scanner->at < scanner->end && !sp_scan_to_word(scanner); sp_scan_past_line(scanner)) {
-        if (!sp_scan_bytes(scanner, "%"))
-            continue;
-        sp_scan_bytes(scanner, "%");
-        sp_scanner ahead = *scanner;
-        if (!sp_scan_keyword(&ahead, tag))
-            continue;
-        *scanner = ahead;
-        return true;
-    }
+    for (; scanner->at < scanner->end && !sp_scan_to_word(scanner); sp_scan_past_line(scanner))
+        if (sp_scan_bytes(scanner, "%")) {
+            *is_double = sp_scan_bytes(scanner, "%");
+            return true;
+        }
     return false;
 }
 
 bool sp_mm_find_banner(sp_scanner *scanner)
 {
-    return find_tag(scanner, "matrixmarket");
+    for (bool is_double; find_comment(scanner, &is_double); sp_scan_past_line(scanner))
+        if (sp_scan_keyword(scanner, "matrixmarket"))
+            return true;
+    return false;
 }
 
-/* Other words, such as "sorted", say nothing that we need. */
-static sp_amgx parse_amgx(sp_scanner banner)
+/* A comment with any other word is prose. */
+static bool parse_amgx_comment(sp_scanner line, sp_amgx *amgx)
 {
-    sp_amgx amgx = {.block = 1};
-    sp_scanner line = banner;
-    if (!find_tag(&line, "amgx")) {
-        line = banner;
-        if (!find_tag(&line, "nvamg"))
-            return amgx;
-    }
+    *amgx = (sp_amgx){.block = 1};
+    if (!sp_scan_keyword(&line, "amgx") && !sp_scan_keyword(&line, "nvamg"))
+        return false;
     while (sp_scan_to_word(&line)) {
         const char *word = line.at;
-        amgx.has_diagonal |= sp_scan_keyword(&line, "diagonal");
-        amgx.has_rhs |= sp_scan_keyword(&line, "rhs");
-        amgx.has_guess |= sp_scan_keyword(&line, "solution");
-        amgx.counts_from_zero |= sp_scan_keyword(&line, "base0");
-        if (line.at == word && !sp_scan_count(&line, &amgx.block))
-            while (!sp_ends_word(&line, line.at))
-                line.at++;
+        amgx->has_diagonal |= sp_scan_keyword(&line, "diagonal");
+        amgx->has_rhs |= sp_scan_keyword(&line, "rhs");
+        amgx->has_guess |= sp_scan_keyword(&line, "solution");
+        amgx->counts_from_zero |= sp_scan_keyword(&line, "base0");
+        sp_scan_keyword(&line, "sorted");
+        if (line.at == word && !sp_scan_count(&line, &amgx->block))
+            return false;
     }
-    return amgx;
+    return true;
+}
+
+static sp_amgx parse_amgx(sp_scanner comments)
+{
+    sp_amgx amgx;
+    for (bool is_double; find_comment(&comments, &is_double); sp_scan_past_line(&comments))
+        if (is_double && parse_amgx_comment(comments, &amgx))
+            return amgx;
+    return (sp_amgx){0};
 }
 
 static sp_status parse_qualifier(sp_scanner *scanner, const qualifier *wanted, int *meaning)

@@ -31,15 +31,16 @@ static int64_t take_number(sp_scanner *header)
 }
 
 /* Sets the type of the array, and how many of its numbers make an element. */
-static const char *parse_type(sp_scanner header, sp_array *type, int64_t *parts)
+static const char *parse_type(sp_scanner header, sp_npy *array, int64_t *parts)
 {
+    sp_array *type = array->part;
     if (!find_key(&header, "descr") || header.end - header.at < 4)
         return DAMAGED;
     char order = header.at[1], kind = header.at[2];
     bool is_record = *header.at == '[';
     header.at += 3;
     int64_t size = take_number(&header);
-    if (kind == 'O')
+    if ((array->is_pickled = kind == 'O'))
         return "it holds pickled Python objects, which are never loaded; save a sparse matrix with "
                "scipy.sparse.save_npz";
     *parts = kind == 'S' ? size : kind == 'c' ? 2 : 1;
@@ -80,8 +81,8 @@ const char *sp_npy_parse(const char *bytes, size_t size, sp_npy *out)
         return DAMAGED;
     sp_scanner header = {.at = length.bytes + length.size, .end = bytes + data}, order = header;
     int64_t parts = 1;
-    const char *fault = parse_type(header, out->part, &parts);
-    if (fault || (fault = parse_shape(header, out)))
+    const char *fault = parse_shape(header, out);
+    if (fault || (fault = parse_type(header, out, &parts)))
         return fault;
     out->is_fortran_order = find_key(&order, "fortran_order") && sp_scan_bytes(&order, "True");
     double count = (double)out->shape[0] * (double)out->shape[1] * (double)out->shape[2] * (double)parts;
@@ -122,7 +123,8 @@ sp_status sp_npy_read(sp_reader *in, sp_rhs *out)
     in->options.variable = NULL; /* the array has no name */
     sp_status status = sp_npy_open(in, in->text->bytes, in->text->size, &array);
     if (!status && sp_npy_is_matrix(&array) && in->purpose != SP_SEEK_BUNDLED)
-        sp_choice_offer(&choice, (sp_variable){"a vector", array.shape[0], array.shape[1], false});
+        sp_choice_offer(&choice,
+                        (sp_variable){"a vector", array.shape[0], array.shape[1], .is_sparse = false});
     if (!status)
         status = sp_choice_settle(&choice);
     return status ? status : sp_npy_read_dense(in, &array, out);

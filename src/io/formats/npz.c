@@ -76,6 +76,22 @@ static int scipy_member(const char *name)
     return member;
 }
 
+/* The first bytes of a member, which hold its header. */
+typedef struct {
+    char bytes[LONGEST_HEADER];
+    size_t size;
+    sp_npy array;
+    const char *fault;
+} opening;
+
+static sp_status peek(const npz *file, opening *start)
+{
+    la_ssize_t size = archive_read_data(file->zip, start->bytes, sizeof start->bytes);
+    start->size = (size_t)SP_MAX(size, 0);
+    start->fault = sp_npy_parse(start->bytes, start->size, &start->array);
+    return size < 0 ? refuse_zip(file) : SP_OK;
+}
+
 static sp_status find_scipy_members(npz *file, struct archive_entry *entry, int64_t place)
 {
     sp_variable variable;
@@ -86,15 +102,12 @@ static sp_status find_scipy_members(npz *file, struct archive_entry *entry, int6
         file->place[scipy_member(variable.name)] = place;
     if (scipy_member(variable.name) != SHAPE)
         return SP_OK;
-    char bytes[LONGEST_HEADER];
-    la_ssize_t size = archive_read_data(file->zip, bytes, sizeof bytes);
-    if (size < 0)
-        return refuse_zip(file);
-    sp_npy shape;
-    if (!sp_npy_parse(bytes, (size_t)size, &shape) && shape.size <= (size_t)size)
-        file->is_vector =
-            shape.part->count < 2 || sp_array_at(shape.part, 0) <= 1 || sp_array_at(shape.part, 1) <= 1;
-    return SP_OK;
+    opening start;
+    const sp_array *shape = start.array.part;
+    sp_status status = peek(file, &start);
+    if (!start.fault && start.array.size <= start.size)
+        file->is_vector = shape->count < 2 || sp_array_at(shape, 0) <= 1 || sp_array_at(shape, 1) <= 1;
+    return status;
 }
 
 static bool is_sparse(const npz *file)
@@ -108,20 +121,20 @@ static sp_status offer_dense(npz *file, struct archive_entry *entry, int64_t pla
     sp_variable variable = {0};
     if (!name_variable(entry, &variable) || (is_sparse(file) && scipy_member(variable.name) < SCIPY_MEMBERS))
         return SP_OK;
-    char header[LONGEST_HEADER];
-    la_ssize_t size = archive_read_data(file->zip, header, sizeof header);
-    if (size < 0)
-        return refuse_zip(file);
-    sp_npy array;
-    const char *fault = sp_npy_parse(header, (size_t)size, &array);
-    /* The reason why an array that would be chosen cannot be read is worth telling. */
-    if (fault ? file->arrays > 1 && !strchr("Ab", variable.name[0]) : !sp_npy_is_matrix(&array))
-        return SP_OK;
-    variable.rows = array.shape[0];
-    variable.cols = array.shape[1];
+    opening start;
+    const sp_npy *array = &start.array;
+    sp_status status = peek(file, &start);
+    variable.obstacle = start.fault ? start.fault : sp_npy_is_matrix(array) ? NULL : SP_NO_MATRIX;
+    if (array->is_pickled) { /* as a sparse matrix is that was given to numpy.savez */
+        variable.is_sparse = true;
+        variable.rows = variable.cols = SP_IDX_MAX;
+    } else if (sp_npy_is_matrix(array)) {
+        variable.rows = array->shape[0];
+        variable.cols = array->shape[1];
+    }
     if (sp_choice_offer(&file->choice, variable))
         file->place[DENSE] = place;
-    return SP_OK;
+    return status;
 }
 
 /* Asks for one byte more than is declared, since the checksum is compared only at the end. */

@@ -8,7 +8,7 @@ enum { SP_NPY_MOST_DIMENSIONS = 3 }; /* as SciPy's BSR has */
 typedef struct {
     int dimensions;
     int64_t shape[SP_NPY_MOST_DIMENSIONS]; /* 1 past the last */
-    bool is_fortran_order;
+    bool is_fortran_order, is_pickled;
     sp_array part[2]; /* as in sp_stored. A string of bytes has the kind 'S', and one number for each */
     size_t size;      /* of the whole file, as its header declares */
 } sp_npy;

@@ -58,7 +58,7 @@ static void skip_to_name(sp_scanner *text)
         sp_scan_past_line(text);
 }
 
-/* Takes an entry up to the next name. One of more than two dimensions loses its type. */
+/* Takes an entry up to the next name. */
 static entry take_entry(sp_scanner *text)
 {
     entry e = {.variable = {.rows = 1, .cols = 1}};
@@ -81,6 +81,8 @@ static entry take_entry(sp_scanner *text)
     while (take_figure(text, "nnz", &e.nonzeros) || take_figure(text, "rows", &v->rows) ||
            take_figure(text, "columns", &v->cols) || take_figure(text, "length", &fields))
         continue;
+    if (take_figure(text, "size", &v->rows))
+        v->cols = v->rows;
     e.body = *text;
     skip_to_name(text);
     e.body.end = text->at;
@@ -90,8 +92,14 @@ static entry take_entry(sp_scanner *text)
     e.children = strcmp(e.type, "cell") == 0 ? (double)v->rows * (double)v->cols * depth
                  : sp_name_matches("*@(struct|class|handle)", e.type) ? (double)fields
                                                                       : 0;
-    if (dimensions != 2)
-        e.type[0] = '\0';
+    if (sp_name_matches("*range", e.type))
+        v->obstacle = "it is a range; save it as a column";
+    else if (sp_name_matches("permutation*", e.type))
+        v->obstacle = "it is a permutation; save it as a sparse matrix";
+    else if (dimensions != 2 || !sp_name_matches("@(?(* )@(matrix|scalar)|bool)", e.type))
+        v->obstacle = SP_NO_MATRIX;
+    if (v->obstacle && !sp_name_matches("permutation*", e.type))
+        v->rows = v->cols = 0;
     return e;
 }
 
@@ -102,10 +110,13 @@ static void walk(sp_scanner *text, const char *outer, int depth, sp_choice *choi
     sp_variable v = e.variable;
     if (outer && *outer)
         snprintf(v.name, sizeof v.name, "%.64s.%.64s", outer, e.variable.name);
-    if (outer && sp_name_matches("@(?(* )@(matrix|scalar)|bool)", e.type) &&
-        !sp_name_matches("@(permutation|null)*", e.type) && sp_choice_offer(choice, v))
-        *best = e;
+    if (sp_name_matches("*range", e.type)) { /* of whatever length */
+        v.rows = 1;
+        v.cols = choice->in->rhs_rows;
+    }
     bool shows_fields = depth == 0 && strcmp(e.type, "scalar struct") == 0;
+    if (outer && !shows_fields && sp_choice_offer(choice, v))
+        *best = e;
     for (int64_t k = 0; (double)k < e.children && depth < DEEPEST_STRUCT && text->at < text->end; k++)
         walk(text, shows_fields ? v.name : NULL, depth + 1, choice, best);
 }
@@ -122,7 +133,7 @@ static sp_status read_body(sp_reader *in, const entry *e, const sp_table *table,
     int64_t cols = v->is_sparse ? 3 : is_diagonal || e->lists_columns ? 1 : v->cols;
     /* Octave ends every line, so one without an end has been cut. */
     if ((double)table->rows != rows || (rows > 0 && (table->cols != cols || e->body.end[-1] != '\n')) ||
-        table->has_header)
+        table->header.at)
         return sp_scan_fail(&e->body, SP_INVALID_INPUT,
                             "%s is damaged or cut short: expected %.0f whole lines of %lld numbers from here",
                             v->name, rows, (long long)cols);
@@ -152,7 +163,7 @@ sp_status sp_octave_read(sp_reader *in, sp_rhs *out)
 {
     sp_scanner text = in->size_line;
     sp_choice choice = {.in = in};
-    entry best = {0};
+    entry best = {.body = text};
     for (skip_to_name(&text); text.at < text.end;)
         walk(&text, "", 0, &choice, &best);
     in->size_line.line = 0;

@@ -73,7 +73,8 @@ static bool choose(cursor file, sp_choice *choice, sp_stored *best)
         double class = take_object(&file, &stored);
         if (file.is_broken)
             return false;
-        sp_variable variable = {"b", stored.size[SP_ROWS], stored.size[SP_COLS], stored.layout != SP_FULL};
+        sp_variable variable = {"b", stored.size[SP_ROWS], stored.size[SP_COLS],
+                                .is_sparse = stored.layout != SP_FULL};
         if (class == VEC_CLASS && awaits_b && !has_b)
             has_b = true;
         else

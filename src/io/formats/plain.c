@@ -1,21 +1,30 @@
 /* Files that are just a table: right-hand sides, or a matrix's triplets. */
 #include <inttypes.h>
+#include <math.h>
 
+#include "io/formats/cells.h"
 #include "io/formats/formats.h"
 #include "io/formats/table.h"
+#include "io/names.h"
 
 static double real_at(const sp_table *table, int64_t row, int64_t col)
 {
     return table->value[(row * table->cols + col) << (table->field == SP_COMPLEX)];
 }
 
-static bool first_column_counts(const sp_table *table)
+/* Whether the first column counts the rows, without a decimal point, under a header or beside fractions. */
+static bool may_number_rows(const sp_table *table)
 {
     double first = real_at(table, 0, 0);
-    for (int64_t i = 1; i < table->rows; i++)
+    bool has_fractions = false;
+    for (int64_t i = 0; i < table->rows; i++) {
         if (real_at(table, i, 0) != first + (double)i)
             return false;
-    return first == 0 || first == 1;
+        has_fractions |= real_at(table, i, 1) != trunc(real_at(table, i, 1));
+    }
+    sp_scanner row = sp_table_find(table, 0), cell = {0};
+    sp_next_cell(&row, table->separator, &cell);
+    return (first == 0 || first == 1) && cell.end - cell.at == 1 && (table->header.at || has_fractions);
 }
 
 static sp_status check_rhs(const sp_reader *in, const sp_table *table)
@@ -29,11 +38,17 @@ static sp_status check_rhs(const sp_reader *in, const sp_table *table)
                             "the table has %" PRId64 " rows, but the system has %d; if this line is a header "
                             "or a count, begin it with #",
                             table->rows, in->rhs_rows);
-    if (table->has_header && !table->has_labels && table->cols > 1 && table->rows > 2 &&
-        first_column_counts(table))
-        return sp_scan_fail(&first, SP_INVALID_INPUT,
-                            "the first column may number the rows, or hold values; delete the column in the "
-                            "one case, and the header in the other");
+    if (table->rows == (int64_t)in->rhs_rows - 1 && table->header.at)
+        return sp_scan_fail(&table->header, SP_INVALID_INPUT,
+                            "the table has %" PRId64
+                            " rows below this line, which does not begin with a number, "
+                            "but the system has %d",
+                            table->rows, in->rhs_rows);
+    if (!table->has_labels && table->cols > 1 && table->rows > 2 && may_number_rows(table))
+        return sp_scan_fail(
+            &first, SP_INVALID_INPUT,
+            "the first column may number the rows; delete it, or if it holds values write this "
+            "one with a decimal point");
     return SP_OK;
 }
 
@@ -70,17 +85,49 @@ static sp_status find_size(const sp_table *table, int base, int64_t size[2])
     return SP_OK;
 }
 
-/* A Matrix Market file that has lost its banner has also lost its symmetry. */
-static sp_status check_first_line(const sp_table *table, const int64_t size[2], int base)
+/* Whether the first line has the largest indices, and either counts the others or has a position that recurs.
+ */
+static bool may_give_sizes(const sp_table *table, const int64_t size[2], int base)
 {
-    if (table->rows < 2 || real_at(table, 0, 2) != (double)(table->rows - 1) ||
-        real_at(table, 0, 0) != (double)(size[0] - 1 + base) ||
-        real_at(table, 0, 1) != (double)(size[1] - 1 + base))
-        return SP_OK;
-    sp_scanner line = sp_table_find(table, 0);
-    return sp_scan_fail(&line, SP_INVALID_INPUT,
-                        "this may be an entry, or give the sizes; move it down, or put a banner such as "
-                        "\"%%%%MatrixMarket matrix coordinate real general\" above it");
+    double rows = real_at(table, 0, 0), cols = real_at(table, 0, 1), count = real_at(table, 0, 2);
+    if (table->cols > 3 || rows != (double)(size[0] - 1 + base) || cols != (double)(size[1] - 1 + base) ||
+        count != trunc(count) || count < 1)
+        return false;
+    for (int64_t k = 1; k < table->rows; k++)
+        if (real_at(table, k, 0) == rows && real_at(table, k, 1) == cols)
+            return true;
+    return count == (double)(table->rows - 1);
+}
+
+/* Whether four columns may be a line's number, two indices and a value. */
+static bool may_number_lines(const sp_table *table)
+{
+    for (int64_t k = 0; table->cols == 4 && k < table->rows; k++) {
+        double third = real_at(table, k, 2);
+        if (third != trunc(third) || third < 0 || (k > 0 && real_at(table, k, 0) <= real_at(table, k - 1, 0)))
+            return false;
+    }
+    return table->cols == 4 && table->rows > 1;
+}
+
+static sp_status check_triplets(const sp_table *table)
+{
+    sp_scanner first = sp_table_find(table, 0), header = table->header, name = {0};
+    for (int k = 0; header.at && k <= (table->has_labels && *table->header.at != '"'); k++)
+        sp_next_cell(&header, table->separator, &name);
+    if (name.at && sp_name_matches("@(j|col*)", sp_scan_quote(&name, name.end).text))
+        return sp_scan_fail(
+            &header, SP_INVALID_INPUT,
+            "the header puts the column first; delete it and give -transpose, or put the row first");
+    if (!table->has_labels && sp_table_header_numbers(table) >= 2)
+        return sp_scan_fail(&header, SP_INVALID_INPUT,
+                            "this line does not begin with an index; if it is a title, begin it with #");
+    if (may_number_lines(table))
+        return sp_scan_fail(
+            &first, SP_INVALID_INPUT,
+            "the first of four columns may number the lines; delete it, or write complex values "
+            "as 1+2j");
+    return SP_OK;
 }
 
 static sp_status read_triplets(sp_reader *in, const sp_table *table, sp_rhs *out)
@@ -92,9 +139,14 @@ static sp_status read_triplets(sp_reader *in, const sp_table *table, sp_rhs *out
                             "expected a row, a column and a value on each line, or real and imaginary parts");
     }
     sp_stored stored = sp_table_triplets(table, in->base);
-    sp_status status = find_size(table, in->base, stored.size);
-    if (status || (status = check_first_line(table, stored.size, in->base)))
+    sp_status status = check_triplets(table);
+    if (status || (status = find_size(table, in->base, stored.size)))
         return status;
+    sp_scanner first = sp_table_find(table, 0);
+    if (may_give_sizes(table, stored.size, in->base)) /* with its banner, such a file has lost its symmetry */
+        return sp_scan_fail(&first, SP_INVALID_INPUT,
+                            "this may be an entry, or give the sizes; move it down, or put a banner such as "
+                            "\"%%%%MatrixMarket matrix coordinate real general\" above it");
     in->size_line.line = 0;
     return in->only_looks ? SP_CANCELLED : sp_read_stored(in, stored, out);
 }

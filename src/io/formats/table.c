@@ -5,9 +5,11 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/alloc.h"
 #include "io/formats/cells.h"
+#include "io/names.h"
 #include "io/notation.h"
 
 enum { LONGEST_WITH_COMMA = 100 };
@@ -91,79 +93,90 @@ static bool is_all_digits(sp_scanner cell)
     return cell.at == cell.end;
 }
 
-/* Titles and names are words. The header that pandas writes has numbers, but none in its corner. */
-static bool is_heading(sp_scanner row)
+static bool begins_with_word(sp_scanner row)
 {
-    char separator = separator_of(row);
-    census found = count_cells(row, separator);
     double part[2];
     sp_scanner cell = {0};
-    sp_next_cell(&row, separator, &cell);
-    if (found.lacks_first) {
-        int64_t number = 0;
-        for (int64_t k = 0; found.numbers > 0 && sp_next_cell(&row, separator, &cell); k++)
-            if (!sp_scan_count(&cell, &number) || number != k)
-                return false;
-        return true;
-    }
+    char separator = separator_of(row);
+    while (sp_next_cell(&row, separator, &cell) && length_of(cell) == 0)
+        continue;
     bool is_word = sp_parse_real(cell.at, cell.end, part) == cell.at || !isfinite(part[0]);
     return is_word && !parse_cell(cell, part, &(marks){0});
 }
 
-/* Whether every line could be one number, be it with a decimal comma. */
-static bool may_be_one_column(sp_scanner text, sp_scanner *first_comma)
+/* Whether the first cell of the row is a label. pandas leaves the header's corner empty, and may number the
+ * columns. R's write.table has no corner, and quotes the label alone. */
+static bool heads_labels(sp_scanner header, sp_scanner row)
 {
-    *first_comma = (sp_scanner){0};
-    double part[2];
-    for (sp_scanner row; sp_next_row(&text, &row);) {
-        marks seen = {0};
-        sp_scan_to_word(&row);
-        if (!parse_cell(row, part, &seen) || seen.point_line)
+    char separator = separator_of(row);
+    census names = count_cells(header, separator), cells = count_cells(row, separator);
+    if (cells.lacks_first || cells.cells < 2 || cells.numbers < cells.cells - 1)
+        return false;
+    if (!names.lacks_first)
+        return names.cells == cells.cells - 1 && *header.at == '"' && *row.at == '"' && row.end[-1] != '"';
+    sp_scanner cell;
+    sp_next_cell(&header, separator, &cell);
+    for (int64_t k = 0, number = 0; names.numbers > 0 && sp_next_cell(&header, separator, &cell); k++)
+        if (!sp_scan_count(&cell, &number) || number != k)
             return false;
-        if (seen.comma_line && !first_comma->at)
-            *first_comma = row;
-    }
-    return first_comma->at;
+    return names.cells == cells.cells;
 }
 
-/* Two names over two columns settle it, unless they may be one, such as "load, kN". */
-static sp_status check_commas(const sp_table *table, sp_scanner header)
+/* As in 1,5 or 1,234.5 or 1.234,5 */
+static bool may_be_one_number(sp_scanner row)
 {
-    sp_scanner line;
-    bool has_two_names = table->has_header && count_cells(header, ',').cells == 2 &&
-                         !memmem(header.at, length_of(header), ", ", 2);
-    if (has_two_names || !may_be_one_column(table->start, &line))
+#define LEADING "?(-)[1-9]?([0-9])?([0-9])"
+#define GROUP "[0-9][0-9][0-9]"
+    char text[LONGEST_WITH_COMMA];
+    double part[2];
+    if (parse_cell(row, part, &(marks){0}))
+        return true;
+    return snprintf(text, sizeof text, "%.*s", (int)SP_MIN(length_of(row), sizeof text), row.at) <
+               (int)sizeof text &&
+           sp_name_matches(LEADING "@(+(," GROUP ")?(.+([0-9]))|+([. ]" GROUP "),+([0-9]))", text);
+}
+
+/* A name for each column settles it, unless they may be one, such as "load, kN". */
+static sp_status check_commas(const sp_table *table)
+{
+    sp_scanner header = table->header, text = table->start, first = {0};
+    if (table->has_labels || (header.at && table->cols > 1 && count_cells(header, ',').cells == table->cols &&
+                              !memmem(header.at, length_of(header), ", ", 2)))
         return SP_OK;
-    return sp_scan_fail(
-        &line, SP_INVALID_INPUT,
-        "\"%s\" may be a number with a decimal comma, or two columns; write decimal points, or "
-        "separate the columns with blanks or semicolons",
-        sp_scan_word(&line).text);
+    for (sp_scanner row; sp_next_row(&text, &row);) {
+        if (!sp_scan_to_word(&row) || !may_be_one_number(row))
+            return SP_OK;
+        if (!first.at && sp_row_has(row, ','))
+            first = row;
+    }
+    if (!first.at)
+        return SP_OK;
+    return sp_scan_fail(&first, SP_INVALID_INPUT,
+                        "\"%s\" may be one number, with a decimal comma or one between thousands, or several "
+                        "columns; write decimal points, and separate columns with blanks or semicolons",
+                        sp_scan_quote(&first, first.end).text);
 }
 
 /* Finds the dialect and the size. */
 static sp_status survey(sp_scanner text, sp_table *table)
 {
-    sp_scanner header = {0}, row;
-    bool has_row = false;
-    /* Labels may be words, so what follows a header without a corner is data. */
-    for (table->start = text; (has_row = sp_next_row(&text, &row)) && !table->has_labels && is_heading(row);
-         table->start = text) {
-        header = row;
-        table->has_header = true;
-        table->has_labels = count_cells(row, separator_of(row)).lacks_first;
+    sp_scanner row, next;
+    for (table->start = text;; table->start = text) {
+        if (!sp_next_row(&text, &row))
+            return SP_OK;
+        sp_scanner ahead = text;
+        if (table->has_labels)
+            break;
+        table->has_labels = sp_next_row(&ahead, &next) && heads_labels(row, next);
+        if (!table->has_labels && !begins_with_word(row))
+            break;
+        table->header = row;
     }
-    if (!has_row)
-        return SP_OK;
     table->separator = separator_of(row);
     table->cols = count_cells(row, table->separator).cells - table->has_labels;
     for (table->rows = 1; sp_next_row(&text, &row);)
         table->rows++;
-    if (table->has_labels && table->cols + 1 != count_cells(header, separator_of(header)).cells) {
-        table->has_labels = false; /* an indented title */
-        table->cols++;
-    }
-    return check_commas(table, header);
+    return check_commas(table);
 }
 
 static sp_status refuse_cell(sp_scanner cell, const char *cause)
@@ -269,6 +282,11 @@ void sp_table_values(const sp_table *table, int64_t first, int64_t count, int st
     part[1] = (sp_array){0};
     if (is_complex)
         sp_array_split_pairs(part);
+}
+
+int64_t sp_table_header_numbers(const sp_table *table)
+{
+    return table->header.at ? count_cells(table->header, table->separator).numbers : 0;
 }
 
 sp_stored sp_table_triplets(const sp_table *table, int base)

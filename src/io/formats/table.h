@@ -4,9 +4,9 @@
 #include "io/stored.h"
 
 typedef struct {
-    sp_scanner start; /* on the first line of numbers */
-    char separator;   /* a comma, a semicolon, a tab, or a space for any run of blanks */
-    bool has_header;
+    sp_scanner start;   /* on the first line of numbers */
+    char separator;     /* a comma, a semicolon, a tab, or a space for any run of blanks */
+    sp_scanner header;  /* the last line above that; zeroed if there is none */
     bool has_labels;    /* in a first column without a name, as pandas and R write them */
     int64_t rows, cols; /* without the header and the labels */
     sp_field field;
@@ -19,6 +19,8 @@ sp_status sp_table_parse(const sp_reader *in, sp_scanner text, int index_cols, s
 void sp_table_free(sp_table *table);
 
 sp_scanner sp_table_find(const sp_table *table, int64_t row); /* for messages: it searches */
+
+int64_t sp_table_header_numbers(const sp_table *table); /* how many of its cells are numbers */
 
 /* The parts of `count` values, from value `first` on and so many apart. */
 void sp_table_values(const sp_table *table, int64_t first, int64_t count, int stride, sp_array part[2]);
