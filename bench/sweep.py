@@ -20,7 +20,7 @@ from startup import seconds
 def build(name: str) -> Matrix:
     if name == "grid":
         across, down = (2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1) for n in (10, 20))
-        return sp.csr_array(np.kron(across, np.eye(20)) + np.kron(np.eye(10), down))
+        return sp.csr_matrix(np.kron(across, np.eye(20)) + np.kron(np.eye(10), down))
     problem, size = name.split("-")
     return problems.build(problem, size, 1)
 

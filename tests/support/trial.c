@@ -119,8 +119,8 @@ static void save(const char *folder, const char *name, const sp_matrix *a, const
     sp_output *output = NULL;
     sp_error error = {0};
     if (sp_output_open(path, &output, &error) ||
-        (a ? sp_mm_write_matrix(output, a, &error)
-           : sp_write_dense(output, SP_AS_MTX, (sp_dense_source){.x = *b}, &error)) ||
+        (b ? sp_write_dense(output, SP_AS_MTX, (sp_dense_source){.x = *b}, &error)
+           : sp_mm_write_matrix(output, a, &error)) ||
         sp_output_commit(output, &error))
         printf("# %s\n", error.message);
     sp_output_free(output);
