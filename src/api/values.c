@@ -8,8 +8,8 @@ sp_status api_values(api_call *call, const api_pattern *pattern, const spsolve_i
     sp_status status = api_input(call, values, "`values`", pattern->given, cols, out);
     if (status || out->view.field == pattern->matrix.field)
         return status;
-    return API_REFUSE(call, "`values` must be %s, as %s is",
-                      pattern->matrix.field == SP_REAL ? "real" : "complex", pattern->name);
+    return API_REFUSE(call, "`values` must be %s, as %s is", sp_field_name(pattern->matrix.field),
+                      pattern->name);
 }
 
 sp_status api_own_values(api_call *call, const api_pattern *pattern, const spsolve_sparse *a, api_block *out)

@@ -16,6 +16,11 @@ static inline size_t sp_field_size(sp_field field)
     return (field == SP_COMPLEX ? 2 : 1) * sizeof(double);
 }
 
+static inline const char *sp_field_name(sp_field field)
+{
+    return field == SP_COMPLEX ? "complex" : "real";
+}
+
 /* Numeric sources are compiled once for each field, and some for each precision too (see scalar.h). SP_TYPED
  * declares all instances of a function whose signature names no scalar, and the other two pick one. */
 #define SP_TYPED(result, name, ...)                                                                          \

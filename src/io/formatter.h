@@ -13,8 +13,3 @@ sp_status sp_write_entries(sp_output *output, sp_formatter *format, const void *
 
 /* Value k as it ends a line of Matrix Market. */
 char *sp_format_entry(char *to, sp_field field, const double *values, int64_t k);
-
-static inline const char *sp_field_name(sp_field field)
-{
-    return field == SP_COMPLEX ? "complex" : "real";
-}

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { LONGEST_MANTISSA = 100, EXPONENT_DIGITS = 3 };
+enum { LONGEST_MANTISSA = 100, EXPONENT_DIGITS = 3, LONGEST_PIECES = LONGEST_MANTISSA + 1 + EXPONENT_DIGITS };
 
 static const char *skip_digits(const char *at, const char *end)
 {
@@ -16,6 +16,17 @@ static bool is_at(const char *at, const char *end, const char *wanted)
     return at < end && *at && strchr(wanted, *at);
 }
 
+bool sp_parse_in_pieces(const char *mantissa, const char *stop, const char *exponent, const char *end,
+                        double *value)
+{
+    if (stop - mantissa + (end - exponent) > LONGEST_PIECES)
+        return false;
+    char joined[LONGEST_PIECES + 1], *at = mempcpy(joined, mantissa, (size_t)(stop - mantissa));
+    *at++ = 'e';
+    at = mempcpy(at, exponent, (size_t)(end - exponent));
+    return sp_parse_real(joined, at, value) == at;
+}
+
 const char *sp_parse_fortran_real(const char *text, const char *end, double *value)
 {
     const char *stop = sp_parse_real(text, end, value);
@@ -23,10 +34,8 @@ const char *sp_parse_fortran_real(const char *text, const char *end, double *val
     if (!is_at(stop, end, "+-") || length > LONGEST_MANTISSA || !memchr(text, '.', length) ||
         skip_digits(stop + 1, end) - (stop + 1) != EXPONENT_DIGITS)
         return stop;
-    char mended[LONGEST_MANTISSA + EXPONENT_DIGITS + 2], *at = mempcpy(mended, text, length);
-    *at++ = 'e';
-    at = mempcpy(at, stop, EXPONENT_DIGITS + 1);
-    return sp_parse_real(mended, at, value) == at ? stop + EXPONENT_DIGITS + 1 : stop;
+    const char *last = stop + 1 + EXPONENT_DIGITS;
+    return sp_parse_in_pieces(text, stop, stop, last, value) ? last : stop;
 }
 
 static const char *parse_sum(const char *text, const char *end, double part[2], bool *is_complex)

@@ -1,9 +1,14 @@
-/* The further ways in which programs write numbers. Each function reads from the start of [text, end) and
- * returns where the number stops, as sp_parse_real does: `text` if there is none. */
+/* The further ways in which programs write numbers. A function that takes `text` reads from the start of
+ * [text, end) and returns where the number stops, as sp_parse_real does: `text` if there is none. */
 #pragma once
 #include <stdbool.h>
 
 #include "io/number.h"
+
+/* Reads a mantissa and an exponent as if an e joined them. False if they are not just that, or are longer
+ * than any program writes them. */
+bool sp_parse_in_pieces(const char *mantissa, const char *stop, const char *exponent, const char *end,
+                        double *value);
 
 /* Also 0.2-100, where Fortran has dropped the letter from an exponent of three digits. */
 const char *sp_parse_fortran_real(const char *text, const char *end, double *value);

@@ -4,23 +4,11 @@
 
 /* With a list of methods or preconditioners, a flag needs a meaning for one of them only. */
 
-enum {
-    KRYLOV_METHODS = 1 << SP_METHOD_CG | 1 << SP_METHOD_GMRES | 1 << SP_METHOD_BICGSTAB,
-    WITHOUT_TRIANGLES = 1 << SP_M_NONE | 1 << SP_M_JACOBI,
-    NATURAL_ORDERINGS = 1 << SP_ORDER_AUTO | 1 << SP_ORDER_NONE,
-};
-
-static int set_of(const cli_choices *choices)
-{
-    int set = 0;
-    for (int k = 0; k < choices->count; k++)
-        set |= 1 << choices->value[k];
-    return set;
-}
+enum { NATURAL_ORDERINGS = 1 << SP_ORDER_AUTO | 1 << SP_ORDER_NONE };
 
 static bool reorders(const cli_options *o)
 {
-    return set_of(&o->orderings) & ~NATURAL_ORDERINGS;
+    return cli_set_of(&o->orderings) & ~NATURAL_ORDERINGS;
 }
 
 /* These two return the reason, or NULL. */
@@ -45,7 +33,7 @@ static const char *general_conflict(const cli_options *o)
         return "-profile compares runs, so it needs a list such as -P=symamd,nd, and no -info";
     if (cli_wants_bundled_rhs(o) && !o->files.count)
         return "-rhs=bundled needs a matrix's file";
-    if (set_of(&o->methods) == 1 << SP_METHOD_TRI && reorders(o))
+    if (cli_set_of(&o->methods) == 1 << SP_METHOD_TRI && reorders(o))
         return "-P has no meaning for -R=tri, which does not reorder";
     if (o->backend == SP_BACKEND_CPU && o->device != CLI_NOT_GIVEN)
         return "-device has no meaning for -backend=cpu";
@@ -58,12 +46,12 @@ static const char *general_conflict(const cli_options *o)
 
 static const char *krylov_conflict(const cli_options *o)
 {
-    int preconditioners = set_of(&o->preconditioners), with_triangles = preconditioners & ~WITHOUT_TRIANGLES;
-    if (o->cond && !(set_of(&o->methods) & ~KRYLOV_METHODS))
+    int preconditioners = cli_set_of(&o->preconditioners);
+    if (o->cond && !(cli_set_of(&o->methods) & ~CLI_KRYLOV_METHODS))
         return "-cond has no meaning for a Krylov method: it needs a factorization";
-    if (o->digits != CLI_NOT_GIVEN && !(set_of(&o->methods) & ~KRYLOV_METHODS))
+    if (o->digits != CLI_NOT_GIVEN && !(cli_set_of(&o->methods) & ~CLI_KRYLOV_METHODS))
         return "-digits has no meaning for a Krylov method, whose promise is -tol";
-    if (o->restart && !(set_of(&o->methods) & 1 << SP_METHOD_GMRES))
+    if (o->restart && !(cli_set_of(&o->methods) & 1 << SP_METHOD_GMRES))
         return "-restart has no meaning except for -R=gmres";
     if (o->upper && !o->lower)
         return "-upper needs -lower";
@@ -71,9 +59,9 @@ static const char *krylov_conflict(const cli_options *o)
         return "give -M or -lower, not both";
     if (o->lower && reorders(o))
         return "-P has no meaning with -lower, whose factors fix the order";
-    if (o->fill != CLI_NOT_GIVEN && (!(with_triangles & ~(1 << SP_M_SGS)) || o->lower))
+    if (o->fill != CLI_NOT_GIVEN && (!(preconditioners & CLI_WITH_FILL) || o->lower))
         return "-fill has no meaning except for -M=ic, ilu and parilu";
-    if (o->sweeps && !with_triangles)
+    if (o->sweeps && !(preconditioners & CLI_WITH_TRIANGLES))
         return "-sweeps has no meaning for -M=none or jacobi, which have no triangles";
     if (o->format != SP_FORMAT_AUTO && o->backend == SP_BACKEND_CPU)
         return "-spmv has no meaning for -backend=cpu";
@@ -82,7 +70,7 @@ static const char *krylov_conflict(const cli_options *o)
 
 sp_status cli_check_conflicts(const cli_options *options, sp_error *error)
 {
-    bool iterates = set_of(&options->methods) & KRYLOV_METHODS;
+    bool iterates = cli_set_of(&options->methods) & CLI_KRYLOV_METHODS;
     if (options->krylov_flag && !iterates)
         return sp_fail(error, SP_USAGE, "-%s has no meaning for -R=%s; it needs -R=cg, gmres or bicgstab",
                        options->krylov_flag, cli_method_names[options->methods.value[0]]);

@@ -24,6 +24,21 @@ typedef struct {
     int count;
 } cli_choices;
 
+/* Sets of choices, with a bit for each. */
+enum {
+    CLI_KRYLOV_METHODS = 1 << SP_METHOD_CG | 1 << SP_METHOD_GMRES | 1 << SP_METHOD_BICGSTAB,
+    CLI_WITH_TRIANGLES = ~(1 << SP_M_NONE | 1 << SP_M_JACOBI),
+    CLI_WITH_FILL = CLI_WITH_TRIANGLES & ~(1 << SP_M_SGS),
+};
+
+static inline int cli_set_of(const cli_choices *choices)
+{
+    int set = 0;
+    for (int k = 0; k < choices->count; k++)
+        set |= 1 << choices->value[k];
+    return set;
+}
+
 /* Paths point into argv. They are NULL if not given, and "-" for a standard stream. */
 typedef struct {
     cli_paths files;

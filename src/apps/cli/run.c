@@ -105,12 +105,11 @@ static sp_krylov_options krylov_options(const cli_run *run)
     const cli_options *options = run->options;
     const cli_system *system = &run->system;
     sp_preconditioner kind = run->job.preconditioner;
-    bool has_triangles = kind != SP_M_NONE && kind != SP_M_JACOBI;
     return (sp_krylov_options){.preconditioner = kind,
                                .lower = options->lower ? &system->lower : NULL,
                                .upper = options->upper ? &system->upper : NULL,
-                               .fill = has_triangles && kind != SP_M_SGS ? options->fill : 0,
-                               .sweeps = has_triangles ? options->sweeps : 0,
+                               .fill = 1 << kind & CLI_WITH_FILL ? options->fill : 0,
+                               .sweeps = 1 << kind & CLI_WITH_TRIANGLES ? options->sweeps : 0,
                                .tolerance = options->tolerance,
                                .most_iterations = options->most_iterations,
                                .restart = options->restart,

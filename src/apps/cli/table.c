@@ -67,18 +67,12 @@ typedef struct {
 
 static bool has_choice(const cli_choices *list, int value)
 {
-    for (int k = 0; k < list->count; k++)
-        if (list->value[k] == value)
-            return true;
-    return false;
+    return cli_set_of(list) & 1 << value;
 }
 
 static bool iterates(const cli_options *options)
 {
-    bool any = false;
-    for (int k = 0; k < options->methods.count; k++)
-        any |= sp_method_iterates(options->methods.value[k]);
-    return any;
+    return cli_set_of(&options->methods) & CLI_KRYLOV_METHODS;
 }
 
 static int spare_width(const layout *table)
@@ -219,7 +213,7 @@ static cell cell_of(const cli_run *run, const cli_attempt *attempt, column c, in
     case ZERO_DIAGONAL:
         return count_cell(described, d->zero_diagonal, width);
     case FIELD:
-        return word_cell(described, result->field == SP_COMPLEX ? "complex" : "real");
+        return word_cell(described, sp_field_name(result->field));
     case KIND:
         return word_cell(described, cli_symmetry_name(result));
     case USUAL_METHOD:

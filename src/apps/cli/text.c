@@ -23,7 +23,7 @@ const char *cli_symmetry_name(const cli_result *a)
 static void print_description(FILE *stream, const cli_result *a)
 {
     const sp_description *d = &a->description;
-    fprintf(stream, "kind: %s %s\n", a->field == SP_COMPLEX ? "complex" : "real", cli_symmetry_name(a));
+    fprintf(stream, "kind: %s %s\n", sp_field_name(a->field), cli_symmetry_name(a));
     if (a->rows == a->cols)
         fprintf(stream, "pattern: %.1f%% symmetric\n", floor(1000 * d->pattern_symmetry) / 10);
     fprintf(stream, "bandwidth: %d lower, %d upper\n", d->lower_bandwidth, d->upper_bandwidth);

@@ -88,7 +88,7 @@ int cli_text_width(const char *text)
     return width;
 }
 
-/* The end keeps more, since that is where the names of a sweep differ. */
+/* The end stays, since that is where the names of a sweep differ. */
 void cli_shorten(char *text, int width)
 {
     int excess = cli_text_width(text) - width, head = 0;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "io/number.h"
+#include "io/notation.h"
 
 enum {
     LARGEST_COUNT = 9999, /* in a format */
@@ -84,10 +84,7 @@ static bool parse_odd_exponent(const char *field, const char *stop, const char *
     if (end - field > LONGEST_FIELD || exponent == end || !(has_letter || *stop == '+' || *stop == '-'))
         return false;
     exponent += *exponent == ' ';
-    char mended[LONGEST_FIELD + 1], *at = mempcpy(mended, field, (size_t)(stop - field));
-    *at++ = 'e';
-    at = mempcpy(at, exponent, (size_t)(end - exponent));
-    return sp_parse_real(mended, at, number) == at;
+    return sp_parse_in_pieces(field, stop, exponent, end, number);
 }
 
 /* Returns what is wrong with a field that has no blanks around it, or NULL. */

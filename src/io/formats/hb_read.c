@@ -170,11 +170,9 @@ static sp_status read_sparse(sp_reader *in, layout at, sp_rhs *out)
 
 static sp_status read_full(sp_reader *in, layout at, sp_rhs *out)
 {
-    if (in->purpose == SP_SEEK_MATRIX) {
-        in->found_none = true;
+    if (in->purpose == SP_SEEK_MATRIX)
         return sp_scan_fail(&in->size_line, SP_INVALID_INPUT,
                             "it holds vectors, which are for -rhs, and no matrix");
-    }
     sp_status status = sp_reader_alloc(in, at.block->entries, false);
     if (status == SP_OK)
         status = read_values(in, at);

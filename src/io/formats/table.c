@@ -85,14 +85,6 @@ static char separator_of(sp_scanner row)
                : ',';
 }
 
-static bool is_all_digits(sp_scanner cell)
-{
-    cell.at += length_of(cell) > 0 && (*cell.at == '-' || *cell.at == '+');
-    while (cell.at < cell.end && *cell.at >= '0' && *cell.at <= '9')
-        cell.at++;
-    return cell.at == cell.end;
-}
-
 static bool begins_with_word(sp_scanner row)
 {
     double part[2];
@@ -140,6 +132,8 @@ static bool may_be_one_number(sp_scanner row)
 static sp_status check_commas(const sp_table *table)
 {
     sp_scanner header = table->header, text = table->start, first = {0};
+    if (!memchr(text.at, ',', length_of(text)))
+        return SP_OK;
     if (table->has_labels || (header.at && table->cols > 1 && count_cells(header, ',').cells == table->cols &&
                               !memmem(header.at, length_of(header), ", ", 2)))
         return SP_OK;
@@ -192,7 +186,7 @@ static sp_status parse_value(sp_scanner cell, bool is_index, double part[2], mar
         return refuse_cell(cell, "is not a number");
     if (!isfinite(part[0]) || !isfinite(part[1]))
         return refuse_cell(cell, "is not a finite double");
-    if (is_index && !is_all_digits(cell) && (part[0] != trunc(part[0]) || part[1] != 0))
+    if (is_index && (part[0] != trunc(part[0]) || part[1] != 0))
         return refuse_cell(cell, "is not a whole number, as an index must be");
     if (is_index && sp_lacks_units_digit(cell.at, cell.end))
         return refuse_cell(cell, SP_ROUNDED_INDEX);

@@ -5,8 +5,8 @@
 
 typedef struct {
     sp_scanner start;   /* on the first line of numbers */
-    char separator;     /* a comma, a semicolon, a tab, or a space for any run of blanks */
     sp_scanner header;  /* the last line above that; zeroed if there is none */
+    char separator;     /* a comma, a semicolon, a tab, or a space for any run of blanks */
     bool has_labels;    /* in a first column without a name, as pandas and R write them */
     int64_t rows, cols; /* without the header and the labels */
     sp_field field;
