@@ -10,7 +10,7 @@ step() {
 # sweeps REUSED ARGUMENT...: the batch of all steps reuses these analyses, and gives the bits of single runs.
 sweeps() {
     exits 0 -json -out=x/ step*.mtx "${@:2}"
-    [[ $(jq -j 'if .analysis_reused then "y" else "n" end' <<<"$output") =~ ^$1$ ]] || fail "not $1"
+    [[ $(jq -j 'if .analysis_reused then "y" else "n" end' <<<"$output") == "$1" ]] || fail "not $1"
     for file in step*.mtx; do
         spsolve -quiet -out=alone/ "$file" "${@:2}"
     done
@@ -24,8 +24,8 @@ sweeps() {
         for k in 1 2 3; do
             step step$k $sample "s = (1 + \$1 % 3 * $k / 90) * (1 + \$2 % 3 * $k / 90); \$3 *= s; if (NF > 3) \$4 *= s"
         done
-        sweeps 'n[ny][ny]'
-        [[ $sample == indefinite ]] || sweeps nnyyyy -P=symamd,nd
+        sweeps nyy
+        sweeps nnyyyy -P=symamd,nd
     done
 }
 

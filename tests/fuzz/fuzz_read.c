@@ -101,10 +101,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     sp_status status = sp_read_matrix(path, options, &a, &error);
     REQUIRE(status == SP_OK || error.message[0]);
 
+    /* Only files of several variables, tables and supplementary vectors give a b that is not their matrix. */
+    bool is_plain = !memchr(bytes, '\0', size) && !memmem(bytes, size, "name: ", strlen("name: "));
+    bool has_banner =
+        size > strlen("%%MatrixMarket ") && memcmp(bytes, "%%MatrixMarket ", strlen("%%MatrixMarket ")) == 0;
+    bool is_one_matrix =
+        is_plain && (status == SP_OK ? has_banner || !options.takes_triplets
+                                     : has_banner && !strstr(error.message, "holds vectors"));
     sp_idx rows = status == SP_OK ? a.rows : 6;
     error = (sp_error){0};
     REQUIRE(sp_read_rhs(path, options, rows, &b, &error) == SP_OK ? b.rows == rows && b.cols > 0
                                                                   : error.message[0]);
+    if (is_one_matrix && b.cols > 0)
+        REQUIRE(status == SP_OK && b.cols == a.cols && b.field == a.field);
     for (size_t k = 0; b.dense.value && k < sp_dense_bytes(&b.dense) / sizeof(double); k++)
         REQUIRE(isfinite(((double *)b.dense.value)[k]));
     sp_file_holds_matrix(path, options);
