@@ -158,7 +158,7 @@ static sp_status iterate(iteration *work, sp_method method)
         return SP_OK;
 
     sp_matrix empty = {n, n, work->b.view.field, .start = sp_calloc((int64_t)n + 1, sizeof *empty.start)};
-    sp_space_request request = {&empty, &(sp_triangles){.sweeps = 0}, own + 2, false, SP_FORMAT_CSR};
+    sp_space_request request = {&empty, &(sp_triangles){.sweeps = 0}, own + 2, .format = SP_FORMAT_CSR};
     sp_status status = !empty.start ? SP_NOMEM
                        : work->b.on_device
                            ? sp_gpu_space_create(api_gpu(call), &request, &work->space.vectors, &call->error)

@@ -28,7 +28,8 @@ typedef enum {
     SP_M_IC,
     SP_M_ILU,
     SP_M_PARILU,
-    SP_M_GIVEN
+    SP_M_GIVEN,
+    SP_M_AMG
 } sp_preconditioner;
 
 /* Zero stands for each default. What is pointed to must outlive the solver. */
@@ -40,6 +41,10 @@ typedef struct {
     int most_iterations, restart;
     const sp_dense *guess; /* with the shape of X, in either field */
     sp_format format;
+
+    /* For multigrid; at most one of them. The first is real, with a row for each node. The second has a row
+     * for each unknown and a column for each near-null vector, and is real or in A's field. */
+    const sp_dense *coords, *modes;
 } sp_krylov_options;
 
 typedef struct sp_foreign sp_foreign;
@@ -130,9 +135,11 @@ typedef struct {
 
     /* Krylov methods only. Their backward error is the relative residual, and their flops are NaN. */
     sp_preconditioner preconditioner;
-    double shift;     /* by which fraction IC had to raise the diagonal */
-    sp_format format; /* SP_FORMAT_AUTO on the CPU */
-    int iterations;   /* the most that a column took; -1 before the solve */
+    double shift;      /* by which fraction IC had to raise the diagonal */
+    sp_format format;  /* SP_FORMAT_AUTO on the CPU */
+    int iterations;    /* the most that a column took; -1 before the solve */
+    int levels;        /* of multigrid, else 0 */
+    double complexity; /* then, the entries of all its levels' matrices over A's */
 
     /* Of a direct method's x, relative and in the infinity norm. NaN until measured; infinite if unknown. */
     double forward_error;

@@ -48,6 +48,7 @@ typedef struct {
     int nvectors;
     bool single;
     sp_format format;
+    const struct sp_hierarchy *multigrid; /* M in place of the triangles, unless NULL; it needs no `factor` */
 } sp_space_request;
 
 typedef struct sp_space sp_space;

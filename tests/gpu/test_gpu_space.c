@@ -27,7 +27,7 @@ typedef struct {
 static pair create_pair(const sp_matrix *a, const sp_triangles *m, sp_format format, int nvectors)
 {
     static const sp_triangles identity;
-    sp_space_request request = {a, m ? m : &identity, nvectors, type.single, format};
+    sp_space_request request = {a, m ? m : &identity, nvectors, type.single, .format = format};
     pair both = {.n = a->rows};
     assert_int_equal(SP_FOR_TYPE(type.field, type.single, sp_host_space_create)(&request, both.space), SP_OK);
     assert_int_equal(sp_gpu_space_create(gpu, &request, &both.space[1], &error), SP_OK);
@@ -130,7 +130,7 @@ static void check_formats(sp_triplets t, sp_format chosen, bool suits_ell)
     for (sp_format format = SP_FORMAT_AUTO; format <= SP_FORMAT_SELL; format++) {
         if (format == SP_FORMAT_ELL && !suits_ell) {
             sp_space *space = NULL;
-            sp_space_request request = {&a, NULL, 2, type.single, format};
+            sp_space_request request = {&a, NULL, 2, type.single, .format = format};
             assert_int_equal(sp_gpu_space_create(gpu, &request, &space, &error), SP_TOO_LARGE);
             assert_non_null(strstr(error.message, "iB"));
             continue;

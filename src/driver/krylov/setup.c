@@ -63,7 +63,7 @@ static sp_status create_space(sp_solver *solver, sp_error *error)
     const sp_matrix *a = iteration->a;
     sp_iteration_drop_space(iteration);
     sp_space_request request = {a, &iteration->m, vectors_needed(solver), iteration->single,
-                                solver->options.krylov.format};
+                                .format = solver->options.krylov.format};
     if (report->backend == SP_BACKEND_GPU) {
         sp_error cause = {0};
         sp_status status = sp_gpu_space_create(solver->context.gpu, &request, &iteration->space, &cause);
