@@ -12,7 +12,9 @@ typedef enum {
     SP_METHOD_TRI,
     SP_METHOD_CG,
     SP_METHOD_GMRES,
-    SP_METHOD_BICGSTAB
+    SP_METHOD_BICGSTAB,
+    SP_METHOD_MINRES,
+    SP_METHOD_LSMR
 } sp_method;
 
 static inline bool sp_method_iterates(sp_method method)

@@ -183,7 +183,7 @@ static void destroy(sp_space *base)
 sp_status TYPED(sp_host_space_create)(const sp_space_request *request, sp_space **out)
 {
     static const sp_space_operations operations = {factor,  load,    store,   multiply, precondition,
-                                                   project, combine, address, destroy};
+                                                   project, combine, address, destroy,  NULL};
     const sp_matrix *a = request->a;
     int64_t narrowed = SCALAR_SINGLE ? sp_matrix_nnz(a) : 0;
     host_space *space = sp_calloc(1, sizeof *space);

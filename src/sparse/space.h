@@ -1,5 +1,5 @@
-/* What a Krylov method works with: numbered vectors, a square matrix A and a preconditioner M, all in one
- * field and one precision, on the host or on a GPU. Methods see only this table.
+/* What a Krylov method works with: numbered vectors, a matrix A and a preconditioner M, all in one field and
+ * one precision, on the host or on a GPU. Methods see only this table.
  *
  * Results have the same bits on every run and for any number of threads. */
 #pragma once
@@ -49,9 +49,17 @@ typedef struct {
     bool single;
     sp_format format;
     const struct sp_hierarchy *multigrid; /* M in place of the triangles, unless NULL; it needs no `factor` */
+
+    /* A^H, or NULL. With it A may be rectangular, and M is the identity. The first `nvectors` vectors have an
+     * entry for each column of A, and are followed by `nimages` with one for each row. The vectors of one
+     * `project` or `combine` are all of one kind. Without it A is square, and `nimages` is 0. */
+    const sp_matrix *adjoint;
+    int nimages;
 } sp_space_request;
 
 typedef struct sp_space sp_space;
+
+enum { SP_MOST_SHARED = 8 }; /* vectors in one pass over A */
 
 typedef struct {
     /* Computes M's values from the triangles, whose diagonals are first multiplied by 1 + shift. Returns the
@@ -78,6 +86,13 @@ typedef struct {
     void *(*address)(sp_space *space, int v);
 
     void (*destroy)(sp_space *space);
+
+    /* y[k] = A x[k], or A^H x[k], for k < count, in one pass over the matrix. The count is from 1 to
+     * SP_MOST_SHARED, and all the vectors are distinct. Unless NULL, products[k] is set to x[k]^H y[k]; it is
+     * NULL in a space that has an adjoint. No result depends on the count or on the other vectors by a single
+     * bit, and those with A are the same as `multiply` gives. */
+    void (*multiply_several)(sp_space *space, bool adjoint, int count, const int *x, const int *y,
+                             sp_number *products);
 } sp_space_operations;
 
 /* The first member of each implementation. Vectors begin undefined. After a failure of the machine,
