@@ -37,10 +37,10 @@ static sp_format_reader *recognise(const sp_reader *in)
         return in->only_looks ? refuse_format : sp_mm_read;
     if (sp_octave_recognise(in))
         return sp_octave_read;
-    if (in->purpose == SP_SEEK_RHS || in->purpose == SP_SEEK_GUESS)
-        return sp_table_read;
     if (in->purpose == SP_SEEK_INDICES)
         return sp_indices_read;
+    if (in->purpose != SP_SEEK_MATRIX && in->purpose != SP_SEEK_BUNDLED)
+        return sp_table_read;
     return in->purpose == SP_SEEK_MATRIX && in->options.takes_triplets ? sp_triplets_read : refuse_format;
 }
 
@@ -90,6 +90,16 @@ sp_status sp_read_rhs(const char *path, sp_read_options options, sp_idx rows, sp
 sp_status sp_read_guess(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error)
 {
     return read_file(path, options, SP_SEEK_GUESS, rows, out, error);
+}
+
+sp_status sp_read_coords(const char *path, sp_read_options options, sp_rhs *out, sp_error *error)
+{
+    return read_file(path, options, SP_SEEK_COORDS, SP_ANY_ROWS, out, error);
+}
+
+sp_status sp_read_modes(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error)
+{
+    return read_file(path, options, SP_SEEK_MODES, rows, out, error);
 }
 
 static sp_status check_list(const char *name, sp_rhs *list, sp_error *error)

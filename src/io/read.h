@@ -29,6 +29,11 @@ sp_status sp_read_rhs(const char *path, sp_read_options options, sp_idx rows, sp
 /* The same for a first guess, which goes by another name among a file's variables. */
 sp_status sp_read_guess(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error);
 
+/* And for multigrid: the coordinates of any number of nodes, in up to three columns; and near-null vectors.
+ */
+sp_status sp_read_coords(const char *path, sp_read_options options, sp_rhs *out, sp_error *error);
+sp_status sp_read_modes(const char *path, sp_read_options options, sp_idx rows, sp_rhs *out, sp_error *error);
+
 /* One row or column of whole numbers, at least one, as they stand in the file. The caller releases them with
  * sp_free. */
 sp_status sp_read_indices(const char *path, sp_read_options options, int64_t **numbers, sp_idx *count,

@@ -7,6 +7,7 @@
 #include "sparse/symmetry.h"
 
 enum { LINES_PER_ENTRY = 16, SPARE_MATRIX_LINES = 1 << 20, SPARE_RIGHT_HAND_SIDES = 1 << 10 };
+enum { MOST_DIMENSIONS = 3 };
 
 sp_reader sp_reader_open(const sp_text *text, sp_read_options options, sp_purpose purpose, sp_idx rhs_rows,
                          sp_error *error)
@@ -53,6 +54,15 @@ bool sp_reader_admits(const sp_reader *in, int64_t entries)
 sp_status sp_reader_check_shape(const sp_reader *in, int64_t entries)
 {
     sp_idx rows = in->triplets.rows, cols = in->triplets.cols;
+    if (in->purpose == SP_SEEK_COORDS && (rows == 0 || cols == 0 || cols > MOST_DIMENSIONS))
+        return sp_scan_fail(&in->size_line, SP_INVALID_INPUT,
+                            "the coordinates are %d x %d, but need a row for each node and up to %d columns",
+                            rows, cols, MOST_DIMENSIONS);
+    if (in->purpose == SP_SEEK_MODES && (rows != in->rhs_rows || cols == 0))
+        return sp_scan_fail(
+            &in->size_line, SP_INVALID_INPUT,
+            "the modes are %d x %d, but need a row for each of the %d unknowns, and a column each", rows,
+            cols, in->rhs_rows);
     if (reads_rhs(in) && rows != in->rhs_rows)
         return sp_scan_fail(&in->size_line, SP_INVALID_INPUT,
                             "the right-hand side is %d x %d, but the system has %d rows", rows, cols,

@@ -14,14 +14,22 @@ enum {
 enum { SP_VARIABLE_NAME_BYTES = 130 }; /* STRUCT.FIELD, of which MATLAB allows each 63 characters */
 
 /* All but the first are read as right-hand sides. Bundled ones lie in a file whose matrix has been read. */
-typedef enum { SP_SEEK_MATRIX, SP_SEEK_RHS, SP_SEEK_GUESS, SP_SEEK_BUNDLED, SP_SEEK_INDICES } sp_purpose;
+typedef enum {
+    SP_SEEK_MATRIX,
+    SP_SEEK_RHS,
+    SP_SEEK_GUESS,
+    SP_SEEK_BUNDLED,
+    SP_SEEK_INDICES,
+    SP_SEEK_COORDS,
+    SP_SEEK_MODES
+} sp_purpose;
 
 typedef struct {
     const sp_text *text;
     sp_read_options options;
     sp_purpose purpose;
     int base;        /* of its indices */
-    sp_idx rhs_rows; /* what right-hand sides must have; SP_ANY_ROWS for a matrix or indices */
+    sp_idx rhs_rows; /* what right-hand sides must have; SP_ANY_ROWS for a matrix, indices or coordinates */
     bool only_looks; /* for a matrix, and ends with SP_CANCELLED on finding one */
     bool found_none; /* it has failed because the file holds nothing of the kind */
     char variable[SP_VARIABLE_NAME_BYTES], label[PATH_MAX]; /* the one that was chosen, and FILE(VARIABLE) */

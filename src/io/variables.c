@@ -71,11 +71,33 @@ static int claim_as_vectors(const sp_reader *in, const sp_variable *v)
     return is_bundled ? NO_CLAIM : sp_name_matches(is_guess ? "b" : "@(x*|sol*)", name) ? IF_ALONE : POSSIBLE;
 }
 
+/* The name that settles which variable holds vectors. */
+static const char *sought_name(const sp_reader *in)
+{
+    return in->purpose == SP_SEEK_GUESS    ? "x0"
+           : in->purpose == SP_SEEK_COORDS ? "coords"
+           : in->purpose == SP_SEEK_MODES  ? "modes"
+                                           : "b";
+}
+
+/* Coordinates and modes are dense and tall, and so may be the system's own vectors in the same file. */
+static int claim_for_multigrid(const sp_reader *in, const sp_variable *v)
+{
+    if (is_called(v, sought_name(in)))
+        return CERTAIN;
+    bool fits =
+        !v->is_sparse && v->rows > v->cols && (in->purpose == SP_SEEK_COORDS || v->rows == in->rhs_rows);
+    return fits && !is_vector(v) && !sp_name_matches("@(b|f|rhs|x0)", last_part(v->name)) ? POSSIBLE
+                                                                                          : IF_ALONE;
+}
+
 /* No name marks a list of indices, so it must be the only vector. */
 static int claim_of(const sp_reader *in, const sp_variable *v)
 {
     if (in->purpose == SP_SEEK_INDICES)
         return is_vector(v) ? POSSIBLE : IF_ALONE;
+    if (in->purpose == SP_SEEK_COORDS || in->purpose == SP_SEEK_MODES)
+        return claim_for_multigrid(in, v);
     return (in->purpose == SP_SEEK_MATRIX ? claim_as_matrix : claim_as_vectors)(in, v);
 }
 
@@ -115,9 +137,12 @@ static sp_status refuse_none(const sp_choice *choice)
     if (in->purpose == SP_SEEK_INDICES)
         return sp_scan_fail(file, SP_INVALID_INPUT, "it holds no vector of indices, but only %s",
                             choice->all);
+    if (in->purpose == SP_SEEK_COORDS || in->purpose == SP_SEEK_MODES)
+        return sp_scan_fail(file, SP_INVALID_INPUT, "it holds no array called %s, but only %s",
+                            sought_name(in), choice->all);
     if (in->purpose != SP_SEEK_MATRIX)
         return sp_scan_fail(file, SP_INVALID_INPUT, "it holds no vector of %d numbers called %s, but only %s",
-                            in->rhs_rows, in->purpose == SP_SEEK_GUESS ? "x0" : "b", choice->all);
+                            in->rhs_rows, sought_name(in), choice->all);
     if (in->options.variable)
         return sp_scan_fail(file, SP_INVALID_INPUT, "it holds no matrix called %.130s, but only %s",
                             in->options.variable, choice->all);
@@ -144,7 +169,7 @@ sp_status sp_choice_settle(const sp_choice *choice)
     if (choice->ties > 1)
         return sp_scan_fail(&in->size_line, SP_INVALID_INPUT,
                             "any of %s could be meant; call one %s, or save it in a file of its own",
-                            choice->tied, in->purpose == SP_SEEK_GUESS ? "x0" : "b");
+                            choice->tied, sought_name(in));
     memcpy(in->variable, choice->best.name, sizeof in->variable);
     snprintf(in->label, sizeof in->label, "%.3900s(%s)", in->text->name, choice->best.name);
     in->size_line.name = choice->offers > 1 ? in->label : in->size_line.name;

@@ -48,7 +48,9 @@ static const char *general_conflict(const cli_options *o)
 
 static const char *krylov_conflict(const cli_options *o)
 {
-    int preconditioners = cli_set_of(&o->preconditioners);
+    int asked = cli_set_of(&o->preconditioners), preconditioners = 0;
+    for (int k = 0; k < o->preconditioners.count; k++)
+        preconditioners |= 1 << cli_preconditioner_meant(o, o->preconditioners.value[k]);
     if (o->cond && !(cli_set_of(&o->methods) & ~CLI_KRYLOV_METHODS))
         return "-cond has no meaning for a Krylov method: it needs a factorization";
     if (o->digits != CLI_NOT_GIVEN && !(cli_set_of(&o->methods) & ~CLI_KRYLOV_METHODS))
@@ -57,14 +59,18 @@ static const char *krylov_conflict(const cli_options *o)
         return "-restart has no meaning except for -R=gmres";
     if (o->upper && !o->lower)
         return "-upper needs -lower";
-    if (o->lower && preconditioners != 1 << SP_M_AUTO)
+    if (o->lower && asked != 1 << SP_M_AUTO)
         return "give -M or -lower, not both";
     if (o->lower && reorders(o))
         return "-P has no meaning with -lower, whose factors fix the order";
+    if (o->coords && o->modes)
+        return "give -coords or -modes, not both";
+    if ((o->coords || o->modes) && (!(preconditioners & 1 << SP_M_AMG) || o->lower))
+        return "-coords and -modes have no meaning except for -M=amg";
     if (o->fill != CLI_NOT_GIVEN && (!(preconditioners & CLI_WITH_FILL) || o->lower))
         return "-fill has no meaning except for -M=ic, ilu and parilu";
     if (o->sweeps && !(preconditioners & CLI_WITH_TRIANGLES))
-        return "-sweeps has no meaning for -M=none or jacobi, which have no triangles";
+        return "-sweeps has no meaning for -M=none, jacobi or amg, which have no triangles";
     if (o->format != SP_FORMAT_AUTO && o->backend == SP_BACKEND_CPU)
         return "-spmv has no meaning for -backend=cpu";
     return NULL;

@@ -30,9 +30,11 @@ const char *const cli_backend_names[] = {[SP_BACKEND_AUTO] = "auto",
 const char *const cli_precision_names[] = {
     [SP_DOUBLE] = "double", [SP_SINGLE] = "single", [SP_MIXED] = "mixed", NULL};
 
-const char *const cli_preconditioner_names[] = {
-    [SP_M_AUTO] = "auto", [SP_M_NONE] = "none", [SP_M_JACOBI] = "jacobi", [SP_M_SGS] = "sgs",
-    [SP_M_IC] = "ic",     [SP_M_ILU] = "ilu",   [SP_M_PARILU] = "parilu", [SP_M_GIVEN] = NULL};
+const char *const cli_preconditioner_names[] = {[SP_M_AUTO] = "auto",     [SP_M_NONE] = "none",
+                                                [SP_M_JACOBI] = "jacobi", [SP_M_SGS] = "sgs",
+                                                [SP_M_IC] = "ic",         [SP_M_ILU] = "ilu",
+                                                [SP_M_PARILU] = "parilu", [SP_M_GIVEN] = "",
+                                                [SP_M_AMG] = "amg",       NULL};
 
 const char *const cli_format_names[] = {[SP_FORMAT_AUTO] = "auto",
                                         [SP_FORMAT_CSR] = "csr",
@@ -108,6 +110,8 @@ const cli_flag cli_flags[] = {
      .most = INT_MAX},
     {"sweeps", CLI_INTEGER, KRYLOV(sweeps), .help = "Jacobi sweeps in place of each triangular solve",
      .least = 1, .most = INT_MAX},
+    {"coords", CLI_PATH, KRYLOV(coords), .help = "for amg: the nodes' coordinates, one node a row"},
+    {"modes", CLI_PATH, KRYLOV(modes), .help = "or vectors that A nearly annihilates, one a column"},
     {"lower", CLI_PATH, KRYLOV(lower), .help = "precondition by this L and its adjoint"},
     {"upper", CLI_PATH, KRYLOV(upper), .help = "or by that L and this U"},
     {"tol", CLI_FRACTION, KRYLOV(tolerance), .help = "the relative residual to reach; by default 1e-10"},

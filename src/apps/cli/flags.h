@@ -26,7 +26,7 @@ typedef struct {
     cli_flag_kind kind;
     unsigned member; /* offset in cli_options */
     const char *help;
-    const char *const *keywords; /* closed by NULL */
+    const char *const *keywords; /* closed by NULL; an empty one only keeps the others' positions */
     int least, most;
     bool krylov_only;
     cli_scope scope;

@@ -12,7 +12,8 @@ static int print_synopsis(FILE *stream, const cli_flag *flag)
         [CLI_SIZE] = "=SIZE", [CLI_FOLDER] = "=DIR",      [CLI_NAME] = "=NAME"};
     int width = fprintf(stream, "  -%s%s", flag->name, placeholders[flag->kind]);
     for (int k = 0; flag->keywords && flag->keywords[k]; k++)
-        width += fprintf(stream, "%s%s", k ? "|" : "", flag->keywords[k]);
+        if (*flag->keywords[k])
+            width += fprintf(stream, "%s%s", k ? "|" : "", flag->keywords[k]);
     return width;
 }
 

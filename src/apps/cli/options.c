@@ -36,6 +36,8 @@ cli_shared_input cli_shared_input_of(const cli_options *options, int k)
         {options->guess, "the first guess"},
         {options->lower, "the lower factor"},
         {options->upper, "the upper factor"},
+        {options->coords, "the coordinates"},
+        {options->modes, "the modes"},
         {options->perm, "the ordering"},
         {options->schur, "the list of kept unknowns"}};
     return all[k];
@@ -79,7 +81,7 @@ static sp_status parse_keyword(const cli_flag *flag, const char *text, int *posi
 {
     cli_spelling search = {.typed = text};
     for (int k = 0; flag->keywords[k]; k++)
-        if (cli_spelling_offer(&search, flag->keywords[k])) {
+        if (*flag->keywords[k] && cli_spelling_offer(&search, flag->keywords[k])) {
             *position = k;
             return SP_OK;
         }
@@ -91,11 +93,12 @@ static sp_status parse_keyword(const cli_flag *flag, const char *text, int *posi
                        flag->name, search.nearest);
     char all[128] = "";
     for (int k = 0, length = 0; flag->keywords[k]; k++)
-        length += snprintf(all + length, sizeof all - (size_t)length, "%s%s",
-                           k == 0                  ? ""
-                           : flag->keywords[k + 1] ? ", "
-                                                   : " or ",
-                           flag->keywords[k]);
+        if (*flag->keywords[k])
+            length += snprintf(all + length, sizeof all - (size_t)length, "%s%s",
+                               k == 0                  ? ""
+                               : flag->keywords[k + 1] ? ", "
+                                                       : " or ",
+                               flag->keywords[k]);
     return sp_fail(error, SP_USAGE, "unknown value '%.700s' for -%s, which takes %s", text, flag->name, all);
 }
 

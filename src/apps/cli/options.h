@@ -39,7 +39,7 @@ typedef struct {
 /* Sets of choices, with a bit for each. */
 enum {
     CLI_KRYLOV_METHODS = 1 << SP_METHOD_CG | 1 << SP_METHOD_GMRES | 1 << SP_METHOD_BICGSTAB,
-    CLI_WITH_TRIANGLES = ~(1 << SP_M_NONE | 1 << SP_M_JACOBI),
+    CLI_WITH_TRIANGLES = ~(1 << SP_M_NONE | 1 << SP_M_JACOBI | 1 << SP_M_AMG),
     CLI_WITH_FILL = CLI_WITH_TRIANGLES & ~(1 << SP_M_SGS),
 };
 
@@ -54,7 +54,7 @@ static inline int cli_set_of(const cli_choices *choices)
 /* Paths point into argv. They are NULL if not given, and "-" for a standard stream. */
 typedef struct {
     cli_paths files;
-    const char *rhs, *lower, *upper, *guess, *perm, *schur, *scratch, *profile;
+    const char *rhs, *lower, *upper, *coords, *modes, *guess, *perm, *schur, *scratch, *profile;
     const char *variable;
     const char *output[CLI_OUTPUTS];
     cli_choices methods;                        /* of sp_method */
@@ -81,7 +81,8 @@ typedef struct {
     bool json, csv, quiet, help, version;
 } cli_options;
 
-/* The keywords of the flags, indexed by their enumerations and closed by NULL. */
+/* The keywords of the flags, indexed by their enumerations and closed by NULL. A value that no
+ * flag takes has an empty one. */
 extern const char *const cli_method_names[];
 extern const char *const cli_ordering_names[];
 extern const char *const cli_backend_names[];
@@ -93,6 +94,12 @@ extern const char *const cli_out_format_names[];
 static inline const char *cli_preconditioner_name(sp_preconditioner kind)
 {
     return kind == SP_M_GIVEN ? "given" : cli_preconditioner_names[kind];
+}
+
+/* Coordinates or modes settle the choice that -M=auto would make. */
+static inline sp_preconditioner cli_preconditioner_meant(const cli_options *options, sp_preconditioner asked)
+{
+    return asked == SP_M_AUTO && (options->coords || options->modes) ? SP_M_AMG : asked;
 }
 
 static inline const char *cli_ordering_name(sp_ordering ordering)
@@ -112,7 +119,7 @@ unsigned cli_wanted_queries(const cli_options *options); /* as sp_options has th
 bool cli_is_standard_stream(const char *path);           /* accepts NULL */
 
 /* The inputs that every matrix shares. A path is NULL if it was not given. */
-enum { CLI_SHARED_INPUTS = 6 };
+enum { CLI_SHARED_INPUTS = 8 };
 typedef struct {
     const char *path, *role;
 } cli_shared_input;

@@ -97,11 +97,13 @@ static json_t *solver_members(const cli_result *result, const sp_report *r)
 
 static json_t *krylov_members(const sp_report *r)
 {
-    return json_pack("{so sf so so}",
+    return json_pack("{so sf so so so so}",
         "preconditioner", name_if(r->preconditioner != SP_M_AUTO, cli_preconditioner_name(r->preconditioner)),
         "shift",          r->shift,
         "spmv",           name_if(r->format != SP_FORMAT_AUTO, cli_format_names[r->format]),
-        "iterations",     count_if(r->iterations >= 0, r->iterations));
+        "iterations",     count_if(r->iterations >= 0, r->iterations),
+        "levels",         count_if(r->levels > 0, r->levels),
+        "complexity",     real_if(r->levels > 0, r->complexity));
 }
 
 static json_t *batch_members(const cli_run *run, const sp_report *r)

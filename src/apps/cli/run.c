@@ -120,7 +120,7 @@ static sp_krylov_options krylov_options(const cli_run *run)
 {
     const cli_options *options = run->options;
     const cli_system *system = &run->system;
-    sp_preconditioner kind = run->job.preconditioner;
+    sp_preconditioner kind = cli_preconditioner_meant(options, run->job.preconditioner);
     return (sp_krylov_options){.preconditioner = kind,
                                .lower = options->lower ? &system->lower : NULL,
                                .upper = options->upper ? &system->upper : NULL,
@@ -130,7 +130,9 @@ static sp_krylov_options krylov_options(const cli_run *run)
                                .most_iterations = options->most_iterations,
                                .restart = options->restart,
                                .guess = options->guess ? &system->guess : NULL,
-                               .format = options->format};
+                               .format = options->format,
+                               .coords = kind == SP_M_AMG && options->coords ? &system->coords : NULL,
+                               .modes = kind == SP_M_AMG && options->modes ? &system->modes : NULL};
 }
 
 /* Of a list of methods, each takes the flags that have a meaning for it. */

@@ -37,6 +37,23 @@ static sp_status read_guess(const char *path, sp_read_options reading, cli_syste
     return status;
 }
 
+/* What multigrid is told of A's near-null space. The driver checks that it suits A. */
+static sp_status read_modes(const cli_options *options, sp_read_options reading, cli_system *system,
+                            sp_error *error)
+{
+    sp_rhs found = {0};
+    sp_status status = options->coords
+                           ? sp_read_coords(options->coords, reading, &found, error)
+                           : sp_read_modes(options->modes, reading, system->a.cols, &found, error);
+    if (!status)
+        status =
+            densify(&found, options->coords ? "the coordinates" : "the modes", reading.memory_limit, error);
+    if (status)
+        sp_rhs_free(&found);
+    *(options->coords ? &system->coords : &system->modes) = found.dense;
+    return status;
+}
+
 static sp_status make_default_rhs(sp_idx equations, sp_rhs *b)
 {
     sp_dense column = {0};
@@ -144,6 +161,8 @@ static sp_status read_files(const char *path, const cli_options *options, cli_sy
         status = sp_read_matrix(options->lower, reading, &system->lower, error);
     if (!status && options->upper)
         status = sp_read_matrix(options->upper, reading, &system->upper, error);
+    if (!status && (options->coords || options->modes))
+        status = read_modes(options, reading, system, error);
     if (!status)
         status = read_lists(options, reading, system, error);
     return status || options->info || options->schur ? status
@@ -170,6 +189,8 @@ void cli_system_free(cli_system *system)
     sp_free(system->order.index);
     sp_free(system->kept.index);
     sp_dense_free(&system->guess);
+    sp_dense_free(&system->coords);
+    sp_dense_free(&system->modes);
     sp_matrix_free(&system->lower);
     sp_matrix_free(&system->upper);
     sp_matrix_free(&system->a);

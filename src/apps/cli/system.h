@@ -9,7 +9,7 @@ typedef struct {
     sp_matrix lower, upper;
     cli_unknowns order, kept; /* of -perm and -schur */
     sp_rhs b;                 /* not under -info or -schur; dense unless it has more than SP_BLOCK_COLUMNS */
-    sp_dense guess;
+    sp_dense guess, coords, modes;
     double seconds;
 } cli_system;
 

@@ -50,6 +50,9 @@ static void print_analysis(FILE *stream, const sp_report *report)
     }
     fprintf(stream, "preconditioner %s: %" PRId64 " entries\n",
             cli_preconditioner_name(report->preconditioner), report->factor_nnz);
+    if (report->levels > 0)
+        fprintf(stream, "multigrid: %d level%s, operator complexity %.2f\n", report->levels,
+                report->levels == 1 ? "" : "s", report->complexity);
     if (report->shift > 0)
         fprintf(stream, "diagonal shift: %g\n", report->shift);
     if (report->format != SP_FORMAT_AUTO)

@@ -12,7 +12,8 @@ static void rehearse(const cli_run *run, cli_job job, sp_backend backend, const 
 {
     sp_context context = {.gpu = backend == SP_BACKEND_GPU ? run->gpu : NULL, .is_guest = true};
     sp_options options = {job.method, .backend = backend, .precision = job.precision,
-                          .krylov.preconditioner = job.preconditioner};
+                          .krylov.preconditioner =
+                              cli_preconditioner_meant(run->options, job.preconditioner)};
     sp_solver *solver = sp_solver_create(&context, a, &options);
     sp_error error = {0};
     sp_dense x = {0};

@@ -14,7 +14,8 @@ static const struct {
              {"maxit", "-maxit"},   {"restart", "-restart"},
              {"tol", "-tol"},       {"precision", "-precision"},
              {"fill", "-fill"},     {"spmv", "-spmv"},
-             {"memory", "-memory"}, {"singular", "-singular"}};
+             {"memory", "-memory"}, {"singular", "-singular"},
+             {"coords", "-coords"}, {"modes", "-modes"}};
 
 /* The flag for an option whose name begins the text, or NULL. */
 static const char *flag_for(const char *text, size_t length)
