@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "cuda/iterative/cycle.cuh"
 #include "cuda/iterative/preconditioner.cuh"
 #include "cuda/iterative/space.h"
 #include "cuda/sparse/formats.cuh"
@@ -33,7 +34,8 @@ class Space : public sp_space
         stride = padded_length(n);
         sp_status result = a.create(*gpu, *request.a, request.format, why);
         if (result == SP_OK)
-            result = m.create(*gpu, request.m, why);
+            result = request.multigrid ? cycle.create(*gpu, *request.multigrid, why)
+                                       : m.create(*gpu, request.m, why);
         if (result == SP_OK)
             result = memory.allocate(*gpu, "the iteration", why, [&] {
                 memory.place(vectors, stride * request.nvectors);
@@ -42,7 +44,7 @@ class Space : public sp_space
         if (result != SP_OK)
             return result;
         format = a.format();
-        bytes = a.bytes() + m.bytes() + memory.bytes();
+        bytes = a.bytes() + m.bytes() + cycle.bytes() + memory.bytes();
         return explain(queue_fill(*gpu, vectors, 0, stride * request.nvectors * sizeof(T)),
                        "clearing vectors", why);
     }
@@ -85,8 +87,9 @@ class Space : public sp_space
                            product ? partial : nullptr));
             return product ? collect(stretches(n), 1, product) : DONE;
         }
-        GPU_TRY(m.is_identity() ? queue_copy(*gpu, vector(z), vector(r), n * sizeof(T))
-                                : m.queue_inverse(*gpu, vector(r), vector(z)));
+        GPU_TRY(cycle.exists()    ? cycle.queue_inverse(*gpu, IS_SINGLE<T>, vector(r), vector(z))
+                : m.is_identity() ? queue_copy(*gpu, vector(z), vector(r), n * sizeof(T))
+                                  : m.queue_inverse(*gpu, vector(r), vector(z)));
         return project(r, product ? 1 : 0, z, product);
     }
 
@@ -173,7 +176,8 @@ class Space : public sp_space
     int n = 0;
     int64_t stride = 0;
     StoredMatrix<T> a;
-    Preconditioner<T> m;
+    Preconditioner<T> m; /* the identity, if there is a cycle */
+    Cycle cycle;
     DeviceBlock memory;
     T *vectors = nullptr;
     Wide<T> *partial = nullptr;
