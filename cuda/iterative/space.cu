@@ -30,23 +30,27 @@ class Space : public sp_space
     sp_status create(sp_gpu &handle, const sp_space_request &request, sp_error *why)
     {
         gpu = &handle;
-        n = request.a->rows;
-        stride = padded_length(n);
+        n = request.a->cols;
+        rows = request.a->rows;
+        nvectors = request.nvectors;
+        int64_t entries = padded_length(n) * nvectors + padded_length(rows) * request.nimages;
         sp_status result = a.create(*gpu, *request.a, request.format, why);
+        if (result == SP_OK && request.adjoint)
+            result = adjoint.create(*gpu, *request.adjoint, SP_FORMAT_AUTO, why);
         if (result == SP_OK)
             result = request.multigrid ? cycle.create(*gpu, *request.multigrid, why)
                                        : m.create(*gpu, request.m, why);
         if (result == SP_OK)
             result = memory.allocate(*gpu, "the iteration", why, [&] {
-                memory.place(vectors, stride * request.nvectors);
-                memory.place(partial, std::max(a.partial_sums(), stretches(n) * MOST_SUMS));
+                memory.place(vectors, entries);
+                memory.place(partial, std::max(a.partial_sums() * SP_MOST_SHARED,
+                                               stretches(std::max(n, rows)) * MOST_SUMS));
             });
         if (result != SP_OK)
             return result;
         format = a.format();
-        bytes = a.bytes() + m.bytes() + cycle.bytes() + memory.bytes();
-        return explain(queue_fill(*gpu, vectors, 0, stride * request.nvectors * sizeof(T)),
-                       "clearing vectors", why);
+        bytes = a.bytes() + adjoint.bytes() + m.bytes() + cycle.bytes() + memory.bytes();
+        return explain(queue_fill(*gpu, vectors, 0, entries * sizeof(T)), "clearing vectors", why);
     }
 
     Result factor(double shift, bool definite, sp_idx &failed)
@@ -57,12 +61,12 @@ class Space : public sp_space
     Result load(int v, const void *from)
     {
         GPU_TRY(release());
-        return upload_bytes(*gpu, vector(v), from, n * sizeof(T), IS_SINGLE<T>);
+        return upload_bytes(*gpu, vector(v), from, length(v) * sizeof(T), IS_SINGLE<T>);
     }
     Result store(int v, void *to)
     {
         GPU_TRY(release());
-        return download_bytes(*gpu, to, vector(v), n * sizeof(T), IS_SINGLE<T>);
+        return download_bytes(*gpu, to, vector(v), length(v) * sizeof(T), IS_SINGLE<T>);
     }
 
     Result locate(int v, void *&address)
@@ -71,19 +75,30 @@ class Space : public sp_space
         return release();
     }
 
-    Result multiply(int x, int y, sp_number *product)
+    Result multiply(bool by_adjoint, int count, const int *x, const int *y, sp_number *products)
     {
         GPU_TRY(release());
-        bool fused = product && a.partial_sums() > 0;
-        GPU_TRY(a.queue_product(*gpu, vector(x), vector(y), fused ? partial : nullptr));
-        return fused ? collect(a.partial_sums(), 1, product) : project(x, product ? 1 : 0, y, product);
+        const StoredMatrix<T> &matrix = by_adjoint ? adjoint : a;
+        Wide<T> *fused = products && matrix.partial_sums() > 0 ? partial : nullptr;
+        Operands<T, SP_MOST_SHARED> operands = {count, {}, {}};
+        for (int k = 0; k < count; k++) {
+            operands.x[k] = vector(x[k]);
+            operands.y[k] = vector(y[k]);
+        }
+        GPU_TRY(count == 1 ? matrix.queue_product(*gpu, vector(*x), vector(*y), fused)
+                           : matrix.queue_products(*gpu, operands, fused));
+        if (fused)
+            return collect(matrix.partial_sums(), count, products);
+        for (int k = 0; products && k < count; k++)
+            GPU_TRY(project(x[k], 1, y[k], products + k));
+        return DONE;
     }
 
     Result precondition(int r, int z, sp_number *product)
     {
         GPU_TRY(release());
         if (const T *diagonal = m.as_diagonal()) {
-            GPU_TRY(launch(*gpu, divide_vectors<T>, grid(), vector(r), diagonal, n, vector(z),
+            GPU_TRY(launch(*gpu, divide_vectors<T>, grid(n), vector(r), diagonal, n, vector(z),
                            product ? partial : nullptr));
             return product ? collect(stretches(n), 1, product) : DONE;
         }
@@ -98,9 +113,9 @@ class Space : public sp_space
         GPU_TRY(release());
         for (int done = 0; done < count; done += MOST_SUMS) {
             int part = std::min(MOST_SUMS, count - done);
-            GPU_TRY(launch(*gpu, project_vectors<T>, grid(part), vector(first + done), stride, part,
-                           vector(y), partial));
-            GPU_TRY(collect(stretches(n), part, products + done));
+            GPU_TRY(launch(*gpu, project_vectors<T>, grid(length(y), part), vector(first + done),
+                           padded_length(length(y)), part, vector(y), partial));
+            GPU_TRY(collect(stretches(length(y)), part, products + done));
         }
         return DONE;
     }
@@ -110,7 +125,9 @@ class Space : public sp_space
     Result combine(int y, const sp_number &keep, int first, int count, const sp_number *weights, double *norm)
     {
         auto kept = from_number<Complex>(keep);
+        int64_t stride = padded_length(length(y));
         Update next = {vector(y),
+                       length(y),
                        {vector(first), stride, count, kept.re != 0 || kept.im != 0, convert<T>(kept), {}}};
         if (!norm || next.reads(held.y) || held.reads(next.y))
             GPU_TRY(release());
@@ -130,7 +147,7 @@ class Space : public sp_space
         auto *squares = reinterpret_cast<double *>(partial);
         Complex sum;
         GPU_TRY(queue_update(next, squares));
-        GPU_TRY(queue_sums(*gpu, squares, stretches(n), 1));
+        GPU_TRY(queue_sums(*gpu, squares, stretches(length(y)), 1));
         GPU_TRY(release());
         GPU_TRY(receive_sums<double>(*gpu, 1, &sum));
         *norm = std::sqrt(sum.re);
@@ -140,6 +157,7 @@ class Space : public sp_space
   private:
     struct Update {
         T *y; /* null if there is none */
+        int length;
         Combination<T> terms;
 
         bool reads(const T *v) const
@@ -150,7 +168,8 @@ class Space : public sp_space
 
     Result queue_update(const Update &update, double *squares) const
     {
-        return launch(*gpu, combine_vectors<T>, grid(), update.terms, n, update.y, squares);
+        return launch(*gpu, combine_vectors<T>, grid(update.length), update.terms, update.length, update.y,
+                      squares);
     }
 
     /* Every operation on vectors begins with this. */
@@ -160,8 +179,13 @@ class Space : public sp_space
         return update.y ? queue_update(update, nullptr) : DONE;
     }
 
-    T *vector(int v) const { return vectors + v * stride; }
-    Grid grid(int count = 1) const { return {stretches(n) * count, MAP_THREADS}; }
+    int length(int v) const { return v < nvectors ? n : rows; }
+    T *vector(int v) const
+    {
+        return vectors + std::min(v, nvectors) * padded_length(n) +
+               std::max(v - nvectors, 0) * padded_length(rows);
+    }
+    static Grid grid(int entries, int count = 1) { return {stretches(entries) * count, MAP_THREADS}; }
 
     Result collect(int64_t terms, int count, sp_number *numbers)
     {
@@ -173,9 +197,9 @@ class Space : public sp_space
     }
 
     sp_gpu *gpu = nullptr;
-    int n = 0;
-    int64_t stride = 0;
-    StoredMatrix<T> a;
+    int n = 0, rows = 0; /* A's columns and rows */
+    int nvectors = 0;    /* the images follow them */
+    StoredMatrix<T> a, adjoint;
     Preconditioner<T> m; /* the identity, if there is a cycle */
     Cycle cycle;
     DeviceBlock memory;
@@ -207,7 +231,7 @@ const sp_space_operations OPERATIONS = {
     [](sp_space *space, int v, void *to) { attempt<T>(space, [&](Space<T> &s) { return s.store(v, to); }); },
     [](sp_space *space, int x, int y, sp_number *product) {
         attempt<T>(
-            space, [&](Space<T> &s) { return s.multiply(x, y, product); }, product);
+            space, [&](Space<T> &s) { return s.multiply(false, 1, &x, &y, product); }, product);
     },
     [](sp_space *space, int r, int z, sp_number *product) {
         attempt<T>(
@@ -227,6 +251,10 @@ const sp_space_operations OPERATIONS = {
         return address;
     },
     [](sp_space *space) { Destroy()(static_cast<Space<T> *>(space)); },
+    [](sp_space *space, bool adjoint, int count, const int *x, const int *y, sp_number *products) {
+        attempt<T>(
+            space, [&](Space<T> &s) { return s.multiply(adjoint, count, x, y, products); }, products, count);
+    },
 };
 
 template <class T>
@@ -247,7 +275,7 @@ sp_status create_space(sp_gpu &gpu, const sp_space_request &request, sp_space **
 /* Every run pays for the start, so only the kernels of the commonest iterations are loaded then. */
 Result load_space()
 {
-    return load_kernels(fill_slices<double>, multiply_slices<double, 1>, multiply_slices<double, 3>,
+    return load_kernels(fill_slices<double>, multiply_slices<double, 1, 1>, multiply_slices<double, 3, 1>,
                         combine_vectors<double>, project_vectors<double>, post_sums<double>);
 }
 

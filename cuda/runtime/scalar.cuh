@@ -52,6 +52,18 @@ __device__ void operator-=(ComplexOf<Real> &a, ComplexOf<Real> b)
     a = a - b;
 }
 
+/* sum += a b, with roundings that are not left to the compiler, so that any two kernels agree on them. */
+template <class Real>
+__device__ void add_product(Real &sum, Real a, Real b)
+{
+    sum = fma(a, b, sum);
+}
+template <class Real>
+__device__ void add_product(ComplexOf<Real> &sum, ComplexOf<Real> a, ComplexOf<Real> b)
+{
+    sum = {fma(-a.im, b.im, fma(a.re, b.re, sum.re)), fma(a.im, b.re, fma(a.re, b.im, sum.im))};
+}
+
 __device__ inline float conjugate(float a)
 {
     return a;

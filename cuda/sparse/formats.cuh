@@ -1,4 +1,5 @@
-/* A square matrix on the device, in any of the storage formats. */
+/* A matrix on the device, in any of the storage formats. In BSR the last blocks may overhang it, and x is
+ * then read beyond its end, where it must be finite. */
 #pragma once
 #include "cuda/sparse/coo.cuh"
 #include "cuda/sparse/slices.cuh"
@@ -22,19 +23,29 @@ class StoredMatrix
 
     sp_format format() const { return stored_as; }
     int64_t bytes() const { return memory.bytes(); }
+    bool overhangs(int cols) const { return is_sliced() && cols % sliced.block != 0; }
 
     /* How many partial sums of x^H y the product can leave on its way; 0 if this format leaves none. */
     int64_t partial_sums() const { return is_sliced() ? sliced.windows : 0; }
 
-    /* y = A x. `partial` may be null. */
-    Result queue_product(sp_gpu &gpu, const T *x, T *y, Wide<T> *partial) const
+    /* Each y = A x. `partial` may be null. Only slices share a pass among the vectors. */
+    template <int MOST>
+    Result queue_products(sp_gpu &gpu, const Operands<T, MOST> &vectors, Wide<T> *partial) const
     {
         if (is_sliced())
-            return launch(gpu, slice_multiplier<T>(sliced.block), {sliced.windows, WINDOW}, sliced, x, y,
-                          partial);
-        if (stored_as == SP_FORMAT_COO)
-            return queue_coo_product(gpu, coo, csr.terms<T>(x), csr.rows.count, y);
-        return queue_row_sums(gpu, csr.rows, csr.terms<T>(x), y);
+            return launch(gpu, slice_multiplier<T, MOST>(sliced.block), {sliced.windows, WINDOW}, sliced,
+                          vectors, partial);
+        for (int k = 0; k < vectors.count; k++)
+            GPU_TRY(
+                stored_as == SP_FORMAT_COO
+                    ? queue_coo_product(gpu, coo, csr.terms<T>(vectors.x[k]), csr.rows.count, vectors.y[k])
+                    : queue_row_sums(gpu, csr.rows, csr.terms<T>(vectors.x[k]), vectors.y[k]));
+        return DONE;
+    }
+
+    Result queue_product(sp_gpu &gpu, const T *x, T *y, Wide<T> *partial) const
+    {
+        return queue_products(gpu, Operands<T, 1>{1, {x}, {y}}, partial);
     }
 
   private:

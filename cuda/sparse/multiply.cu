@@ -1,17 +1,13 @@
-/* Products with a matrix of any shape. The formats are for square ones, so others are padded with empty rows
- * or columns. */
-#include <algorithm>
-
+/* Products of a matrix of any shape with a caller's vectors. */
 #include "cuda/sparse/formats.cuh"
 
 struct sp_gpu_matrix {
     sp_gpu *gpu;
-    int rows, cols;
     sp_field field;
     sp::StoredMatrix<double> real;
     sp::StoredMatrix<sp::Complex> complex;
     sp::DeviceBlock memory;
-    char *padded; /* stands for the shorter of x and y */
+    char *padded; /* x and the zeros after it, if the matrix's blocks overhang; else null */
 };
 
 namespace sp
@@ -20,18 +16,29 @@ namespace
 {
 
 template <class T>
+sp_status store(sp_gpu_matrix &matrix, StoredMatrix<T> &stored, const sp_matrix &a, sp_format format,
+                sp_error *error)
+{
+    sp_status status = stored.create(*matrix.gpu, a, format, error);
+    if (status != SP_OK || !stored.overhangs(a.cols))
+        return status;
+    int64_t bytes = (int64_t{a.cols} + LARGEST_BLOCK) * sizeof(T);
+    status = matrix.memory.allocate(*matrix.gpu, "the product", error,
+                                    [&] { matrix.memory.place(matrix.padded, bytes); });
+    return status != SP_OK
+               ? status
+               : explain(queue_fill(*matrix.gpu, matrix.padded, 0, bytes), "clearing vectors", error);
+}
+
+template <class T>
 Result multiply(const sp_gpu_matrix &a, const StoredMatrix<T> &stored, const sp_dense &xs, const sp_dense &ys)
 {
-    sp_gpu &gpu = *a.gpu;
-    for (int64_t c = 0; c < xs.cols && a.rows > 0; c++) {
-        const T *x = static_cast<const T *>(xs.value) + c * a.cols;
-        T *y = static_cast<T *>(ys.value) + c * a.rows;
-        if (a.cols < a.rows)
-            GPU_TRY(queue_copy(gpu, a.padded, x, a.cols * sizeof(T)));
-        GPU_TRY(stored.queue_product(gpu, a.cols < a.rows ? reinterpret_cast<T *>(a.padded) : x,
-                                     a.rows < a.cols ? reinterpret_cast<T *>(a.padded) : y, nullptr));
-        if (a.rows < a.cols)
-            GPU_TRY(queue_copy(gpu, y, a.padded, a.rows * sizeof(T)));
+    for (int64_t c = 0; c < xs.cols && ys.rows > 0; c++) {
+        const T *x = static_cast<const T *>(xs.value) + c * xs.rows;
+        if (a.padded)
+            GPU_TRY(queue_copy(*a.gpu, a.padded, x, xs.rows * sizeof(T)));
+        GPU_TRY(stored.queue_product(*a.gpu, a.padded ? reinterpret_cast<T *>(a.padded) : x,
+                                     static_cast<T *>(ys.value) + c * ys.rows, nullptr));
     }
     return DONE;
 }
@@ -43,26 +50,12 @@ sp_status sp_gpu_matrix_create(sp_gpu *gpu, const sp_matrix *a, sp_format format
                                sp_error *error)
 {
     auto matrix = sp::make_owned<sp_gpu_matrix>();
-    sp_matrix square = *a;
-    square.rows = square.cols = std::max(a->rows, a->cols);
-    auto start = sp::make_array<int64_t>(int64_t{square.rows} + 1);
-    if (!matrix || !start)
+    if (!matrix)
         return SP_NOMEM;
-    for (int64_t i = 0; i <= square.rows; i++)
-        start[i] = a->start[std::min<int64_t>(i, a->rows)];
-    square.start = start.get();
     matrix->gpu = gpu;
-    matrix->rows = a->rows;
-    matrix->cols = a->cols;
     matrix->field = a->field;
-    int64_t bytes = a->rows == a->cols ? 1 : square.rows * static_cast<int64_t>(sp_field_size(a->field));
-    sp_status status = matrix->memory.allocate(*gpu, "the product", error,
-                                               [&] { matrix->memory.place(matrix->padded, bytes); });
-    if (status == SP_OK)
-        status = sp::explain(sp::queue_fill(*gpu, matrix->padded, 0, bytes), "clearing vectors", error);
-    if (status == SP_OK && square.rows > 0)
-        status = a->field == SP_COMPLEX ? matrix->complex.create(*gpu, square, format, error)
-                                        : matrix->real.create(*gpu, square, format, error);
+    sp_status status = a->field == SP_COMPLEX ? sp::store(*matrix, matrix->complex, *a, format, error)
+                                              : sp::store(*matrix, matrix->real, *a, format, error);
     if (status == SP_OK)
         *out = matrix.release();
     return status;

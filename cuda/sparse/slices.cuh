@@ -86,15 +86,26 @@ __global__ void __launch_bounds__(WINDOW)
     }
 }
 
-/* Adds this lane's part of a slice, times x. The loads of several steps are issued before any is used. */
-template <class T, int BLOCK>
-__device__ void add_slice(const SlicedMatrix<T> &a, Slice slice, const T *__restrict__ x, T (&sum)[BLOCK])
+/* The vectors of one pass over a matrix. */
+template <class T, int MOST>
+struct Operands {
+    int count;
+    const T *x[MOST];
+    T *y[MOST];
+
+    __device__ bool has(int k) const { return k == 0 || k < count; }
+};
+
+/* Adds this lane's part of a slice, times each x. The loads of several steps are issued before any is used.
+ */
+template <class T, int BLOCK, int MOST>
+__device__ void add_slice(const SlicedMatrix<T> &a, Slice slice, const Operands<T, MOST> &vectors,
+                          T (&sum)[MOST][BLOCK])
 {
     constexpr int AREA = BLOCK * BLOCK, STEPS = BLOCK == 1 ? 4 : BLOCK == 2 ? 2 : 1;
     int64_t first = int64_t{slice.first_step} * WARP;
     const uint16_t *low = a.low + first + lane(), *high = a.high + first + lane();
     const T *value = a.value + first * AREA + lane();
-    x += int64_t{slice.base} * BLOCK;
 #pragma unroll 1
     for (int left = slice.width; left > 0; left -= STEPS) {
         unsigned column[STEPS];
@@ -102,32 +113,30 @@ __device__ void add_slice(const SlicedMatrix<T> &a, Slice slice, const T *__rest
 #pragma unroll
         for (int u = 0; u < STEPS; u++) {
             unsigned upper = u < left && slice.wide ? read_once(high + u * WARP) : 0;
-            column[u] = (u < left ? read_once(low + u * WARP) : 0) | upper << 16;
+            column[u] = slice.base + ((u < left ? read_once(low + u * WARP) : 0) | upper << 16);
 #pragma unroll
             for (int i = 0; i < AREA; i++)
                 entry[u][i] = u < left ? read_once(value + (u * AREA + i) * WARP) : T{};
         }
 #pragma unroll
-        for (int u = 0; u < STEPS; u++)
+        for (int k = 0; k < MOST && vectors.has(k); k++)
 #pragma unroll
-            for (int i = 0; i < AREA; i++)
-                sum[i / BLOCK] += entry[u][i] * x[size_t{column[u]} * BLOCK + i % BLOCK];
+            for (int u = 0; u < STEPS; u++)
+#pragma unroll
+                for (int i = 0; i < AREA; i++)
+                    add_product(sum[k][i / BLOCK], entry[u][i],
+                                vectors.x[k][size_t{column[u]} * BLOCK + i % BLOCK]);
         low += STEPS * WARP;
         high += STEPS * WARP;
         value += STEPS * AREA * WARP;
     }
 }
 
-/* y = A x, and each window's share of x^H y. */
+/* Stores a line's sums from `row` on. Unless x is null, returns their share of x^H y. */
 template <class T, int BLOCK>
-__global__ void __launch_bounds__(WINDOW)
-    multiply_slices(SlicedMatrix<T> a, const T *__restrict__ x, T *__restrict__ y, Wide<T> *partial)
+__device__ Wide<T> store_line(const SlicedMatrix<T> &a, bool writes, int64_t row, T (&sum)[BLOCK], const T *x,
+                              T *y)
 {
-    Slice slice = a.slice();
-    int64_t row = a.line() * BLOCK;
-    T sum[BLOCK] = {};
-    add_slice(a, slice, x, sum);
-    bool writes = lane() < slice.lines;
     if (a.line_is_long()) {
         writes = threadIdx.x == 0;
 #pragma unroll
@@ -140,20 +149,46 @@ __global__ void __launch_bounds__(WINDOW)
 #pragma unroll
     for (int r = 0; r < BLOCK; r++)
         if (writes && row + r < a.rows) {
+            if (x)
+                add_product(product, conjugate(widen(x[row + r])), widen(sum[r]));
             y[row + r] = sum[r];
-            if (partial)
-                product += inner_term(x[row + r], sum[r]);
         }
-    leave_partial_sum(product, partial);
+    return product;
 }
 
-template <class T>
+/* Each y = A x, and unless `partial` is null, each window's shares of the x^H y. */
+template <class T, int BLOCK, int MOST>
+__global__ void __launch_bounds__(WINDOW)
+    multiply_slices(SlicedMatrix<T> a, const __grid_constant__ Operands<T, MOST> vectors, Wide<T> *partial)
+{
+    Slice slice = a.slice();
+    int64_t row = a.line() * BLOCK;
+    T sum[MOST][BLOCK] = {};
+    add_slice(a, slice, vectors, sum);
+    /* The sums move up as they are stored. Unrolling this loop instead would take long to compile. */
+#pragma unroll 1
+    for (int k = 0; k < MOST && vectors.has(k); k++) {
+        if (k > 0)
+            __syncthreads();
+        Wide<T> product =
+            store_line(a, lane() < slice.lines, row, sum[0], partial ? vectors.x[k] : nullptr, vectors.y[k]);
+        if (partial)
+            product = sum_over_block(product);
+        if (partial && threadIdx.x == 0)
+            partial[int64_t{blockIdx.x} * vectors.count + k] = product;
+#pragma unroll
+        for (int i = 0; i < (MOST - 1) * BLOCK; i++)
+            sum[i / BLOCK][i % BLOCK] = sum[i / BLOCK + 1][i % BLOCK];
+    }
+}
+
+template <class T, int MOST>
 auto slice_multiplier(int block)
 {
-    return block == 1   ? multiply_slices<T, 1>
-           : block == 2 ? multiply_slices<T, 2>
-           : block == 3 ? multiply_slices<T, 3>
-                        : multiply_slices<T, LARGEST_BLOCK>;
+    return block == 1   ? multiply_slices<T, 1, MOST>
+           : block == 2 ? multiply_slices<T, 2, MOST>
+           : block == 3 ? multiply_slices<T, 3, MOST>
+                        : multiply_slices<T, LARGEST_BLOCK, MOST>;
 }
 
 } // namespace sp

@@ -2,6 +2,7 @@
  * and succeed when it is repeated. */
 #include <string.h>
 
+#include "support/reference.h"
 #include "support/sequence.h"
 
 enum { NO_MEMORY = 2, ORDER = 30, MEMBERS = 3, COLUMNS = 2 * MEMBERS };
@@ -91,8 +92,50 @@ static void each_allocation_may_fail(void **state)
     }
 }
 
+/* When the device has no room for the inverse, the CPU answers, and the GPU's factors stay in use. */
+static void the_inverse_falls_back(void **state)
+{
+    (void)state;
+    if (backend != SPSOLVE_BACKEND_GPU)
+        skip();
+    for (sp_field field = SP_REAL; field <= SP_COMPLEX; field++) {
+        seed_random(field);
+        sample given = make_sample(GRID, ORDER, field, POSITIVE);
+        reference ref = reference_of(given.p);
+        table diagonal = table_zeros(ORDER, 1);
+        for (sp_idx i = 0; i < ORDER; i++)
+            diagonal.value[i] = *cell(ref.inverse, i, i);
+        analyse_sample(&given, (spsolve_options){0});
+        int failing = 0;
+        do {
+            name_case("field %d, allocation %d", field, failing);
+            spsolve_factors *factors = NULL;
+            assert_ok(factor_values(&given, given.p.a, &factors, NULL));
+            block found = blank_block(ORDER, 1, (block_layout){field, .location = SPSOLVE_ON_HOST});
+            assert_ok(spsolve_inverse_diagonal(factors, &found.out, NULL, &report)); /* checks the factors */
+            block_free(&found);
+            found = blank_block(ORDER, 1, (block_layout){field, .location = SPSOLVE_ON_HOST});
+            granted = failing++;
+            is_in_call = true;
+            assert_ok(spsolve_inverse_diagonal(factors, &found.out, NULL, &report));
+            is_in_call = false;
+            require(block_distance(&found, diagonal) <= 1e-10 * largest_entry(diagonal),
+                    "the diagonal is wrong");
+            require_solves(factors, given.p, (spsolve_options){0}, 1e-10);
+            assert_int_equal(report.backend, SPSOLVE_BACKEND_GPU);
+            block_free(&found);
+            spsolve_factors_free(factors);
+        } while (granted < 0);
+        assert_true(failing > 1);
+        table_free(diagonal);
+        reference_free(ref);
+        sample_free(&given);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_allocation_may_fail)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_allocation_may_fail),
+                                       cmocka_unit_test(the_inverse_falls_back)};
     return cmocka_run_group_tests(tests, start_calls, end_calls);
 }

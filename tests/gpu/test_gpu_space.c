@@ -1,102 +1,5 @@
-/* The GPU's space against the host's, in all four scalar types, and its triangular solves. */
-#include "iterative/host_space.h"
-#include "test_gpu_support.h"
-
-typedef struct {
-    sp_field field;
-    bool single;
-} scalar_type;
-
-enum { X, Y };
-
-static scalar_type type;
-
-static void begin(void **state)
-{
-    require_gpu();
-    type = *(const scalar_type *)*state;
-}
-
-/* ---- Two spaces side by side ---- */
-
-typedef struct {
-    sp_space *space[2]; /* the host's, then the GPU's */
-    sp_idx n;
-} pair;
-
-static pair create_pair(const sp_matrix *a, const sp_triangles *m, sp_format format, int nvectors)
-{
-    static const sp_triangles identity;
-    sp_space_request request = {a, m ? m : &identity, nvectors, type.single, .format = format};
-    pair both = {.n = a->rows};
-    assert_int_equal(SP_FOR_TYPE(type.field, type.single, sp_host_space_create)(&request, both.space), SP_OK);
-    assert_int_equal(sp_gpu_space_create(gpu, &request, &both.space[1], &error), SP_OK);
-    for (int v = 0; v < nvectors; v++) {
-        sp_dense values = random_dense(a->rows, 1, type.field);
-        for (int side = 0; side < 2; side++)
-            both.space[side]->ops->load(both.space[side], v, values.value);
-        sp_dense_free(&values);
-    }
-    return both;
-}
-
-static void destroy_pair(pair both)
-{
-    for (int side = 0; side < 2; side++) {
-        assert_int_equal(both.space[side]->status, SP_OK);
-        both.space[side]->ops->destroy(both.space[side]);
-    }
-}
-
-static void assert_near(sp_number got, sp_number expected, double size)
-{
-    if (!(cabs(got - expected) <= (type.single ? 1e-4 : 1e-12) * size))
-        fail_msg("%.17g%+.17gi, not %.17g%+.17gi", creal(got), cimag(got), creal(expected), cimag(expected));
-}
-
-static sp_dense fetch(pair both, int side, int v)
-{
-    sp_dense values;
-    assert_int_equal(sp_dense_zeros(both.n, 1, type.field, &values), SP_OK);
-    both.space[side]->ops->store(both.space[side], v, values.value);
-    return values;
-}
-
-/* Returns the vector's 1-norm. */
-static double assert_same_vector(pair both, int v)
-{
-    sp_dense expected = fetch(both, 0, v), got = fetch(both, 1, v);
-    double total = 0;
-    for (sp_idx i = 0; i < both.n; i++)
-        total += cabs(get(type.field, expected.value, i));
-    for (sp_idx i = 0; i < both.n; i++) {
-        sp_number entry = get(type.field, expected.value, i);
-        assert_near(get(type.field, got.value, i), entry, cabs(entry) + total / both.n);
-    }
-    sp_dense_free(&expected);
-    sp_dense_free(&got);
-    return total;
-}
-
-/* Y = A X or M^-1 X must be the host's, and come again to the bit when no product is asked for. */
-static void check_operator(pair both, bool inverse)
-{
-    sp_number product[2];
-    for (int side = 0; side < 2; side++) {
-        const sp_space_operations *ops = both.space[side]->ops;
-        (inverse ? ops->precondition : ops->multiply)(both.space[side], X, Y, &product[side]);
-    }
-    assert_near(product[1], product[0], assert_same_vector(both, Y));
-
-    sp_space *device = both.space[1];
-    sp_dense first = fetch(both, 1, Y);
-    device->ops->combine(device, Y, NAN, X, 0, NULL, NULL);
-    (inverse ? device->ops->precondition : device->ops->multiply)(device, X, Y, NULL);
-    sp_dense again = fetch(both, 1, Y);
-    assert_memory_equal(first.value, again.value, both.n * sp_field_size(type.field));
-    sp_dense_free(&first);
-    sp_dense_free(&again);
-}
+/* The GPU's products and vector operations against the host's, in all four scalar types. */
+#include "test_gpu_pair.h"
 
 /* ---- Products ---- */
 
@@ -124,6 +27,35 @@ static sp_triplets with_dense_rows(sp_triplets t)
     return t;
 }
 
+/* Products that share a pass are the host's, and have the bits of those taken one by one. The x are the
+ * vectors up to `last_x` from the top down, and the y those from `first_y` on. */
+static void check_shared_pass(pair both, bool adjoint, int count, int last_x, int first_y)
+{
+    int x[SP_MOST_SHARED], y[SP_MOST_SHARED];
+    for (int k = 0; k < count; k++) {
+        x[k] = last_x - k;
+        y[k] = first_y + k;
+    }
+    bool has_products = !both.request.adjoint;
+    sp_number products[2][SP_MOST_SHARED] = {0};
+    for (int side = 0; side < 2; side++)
+        both.space[side]->ops->multiply_several(both.space[side], adjoint, count, x, y,
+                                                has_products ? products[side] : NULL);
+    sp_space *device = both.space[1];
+    for (int k = 0; k < count; k++) {
+        assert_near(products[1][k], products[0][k], assert_same_vector(both, y[k]));
+        sp_dense shared = fetch(both, 1, y[k]);
+        sp_number product = 0;
+        device->ops->combine(device, y[k], NAN, y[k], 0, NULL, NULL);
+        if (adjoint)
+            device->ops->multiply_several(device, true, 1, &x[k], &y[k], NULL);
+        else
+            device->ops->multiply(device, x[k], y[k], has_products ? &product : NULL);
+        assert_has_bits(both, y[k], shared);
+        assert_memory_equal(&product, &products[1][k], sizeof product);
+    }
+}
+
 static void check_formats(sp_triplets t, sp_format chosen, bool suits_ell)
 {
     sp_matrix a = assemble(&t);
@@ -135,9 +67,10 @@ static void check_formats(sp_triplets t, sp_format chosen, bool suits_ell)
             assert_non_null(strstr(error.message, "iB"));
             continue;
         }
-        pair both = create_pair(&a, NULL, format, 2);
+        pair both = create_pair(&a, NULL, format, 2 * SP_MOST_SHARED);
         assert_int_equal(both.space[1]->format, format == SP_FORMAT_AUTO ? chosen : format);
         check_operator(both, false);
+        check_shared_pass(both, false, SP_MOST_SHARED - (int)format, SP_MOST_SHARED - 1, SP_MOST_SHARED);
         destroy_pair(both);
     }
     sp_matrix_free(&a);
@@ -160,6 +93,98 @@ static void wide_columns_give_one_product(void **state)
 {
     begin(state);
     check_formats(scattered(140000, 1, 0, 2, 66000), SP_FORMAT_SELL, true);
+}
+
+/* ---- Rectangular matrices ---- */
+
+enum { SHARED = 3 };
+
+/* The top left corner of a square matrix. */
+static sp_matrix corner(sp_idx rows, sp_idx cols, int block)
+{
+    sp_triplets square = scattered(SP_MAX(rows, cols), block, 4, 7, SP_MAX(rows, cols));
+    sp_matrix whole = assemble(&square);
+    sp_triplets t = no_triplets(rows, cols, type.field);
+    for (sp_idx i = 0; i < rows; i++)
+        for (int64_t e = whole.start[i]; e < whole.start[i + 1] && whole.index[e] < cols; e++)
+            add(&t, i, whole.index[e], get(type.field, whole.value, e));
+    sp_matrix_free(&whole);
+    return assemble(&t);
+}
+
+/* On the vectors from `first` on, which are all of one length. */
+static void check_update(pair both, int first)
+{
+    const sp_number weights[SHARED - 1] = {2, -0.5};
+    sp_number products[2][SHARED];
+    double norm[2];
+    for (int side = 0; side < 2; side++) {
+        sp_space *space = both.space[side];
+        space->ops->combine(space, first, 0.5, first + 1, SHARED - 1, weights, &norm[side]);
+        space->ops->project(space, first, SHARED, first, products[side]);
+    }
+    assert_same_vector(both, first);
+    assert_near(norm[1], norm[0], norm[0]);
+    for (int k = 0; k < SHARED; k++)
+        assert_near(products[1][k], products[0][k], norm[0] * norm[0]);
+}
+
+static const sp_idx CORNERS[][3] = {{3001, 700, 1}, {700, 3001, 1}, {1100, 998, 3}, {1022, 1031, 4},
+                                    {5, 0, 1},      {0, 5, 1},      {1000, 1000, 3}};
+
+static void rectangular_spaces_agree(void **state)
+{
+    begin(state);
+    for (size_t c = 0; c < SP_COUNT(CORNERS); c++) {
+        sp_matrix a = corner(CORNERS[c][0], CORNERS[c][1], CORNERS[c][2]), adjoint;
+        assert_int_equal(sp_matrix_transpose(&a, true, &adjoint), SP_OK);
+        for (sp_format format = SP_FORMAT_AUTO; format <= SP_FORMAT_SELL; format++) {
+            pair both = pair_for((sp_space_request){&a, NULL, SHARED, .format = format, .adjoint = &adjoint,
+                                                    .nimages = SHARED});
+            check_shared_pass(both, false, SHARED, SHARED - 1, SHARED);
+            check_update(both, SHARED);
+            check_shared_pass(both, true, SHARED, 2 * SHARED - 1, 0);
+            check_update(both, 0);
+            destroy_pair(both);
+        }
+        sp_matrix_free(&a);
+        sp_matrix_free(&adjoint);
+    }
+}
+
+/* A caller's x is followed by anything, here NaN, and blocks that overhang the matrix must not read that. */
+static void products_read_only_x(void **state)
+{
+    begin(state);
+    for (size_t c = 0; c < SP_COUNT(CORNERS); c++) {
+        sp_matrix a = corner(CORNERS[c][0], CORNERS[c][1], CORNERS[c][2]);
+        sp_dense x = random_dense(a.cols + 3, 1, type.field), y = random_dense(a.rows, 1, type.field);
+        for (sp_idx j = a.cols; j < x.rows; j++)
+            set(type.field, x.value, j, NAN);
+        sp_gpu_scratch from = {0}, to = {0};
+        sp_gpu_matrix *matrix = NULL;
+        assert_int_equal(sp_gpu_scratch_take(gpu, &from, (int64_t)sp_dense_bytes(&x), &error), SP_OK);
+        assert_int_equal(sp_gpu_scratch_take(gpu, &to, (int64_t)sp_dense_bytes(&y), &error), SP_OK);
+        assert_int_equal(sp_gpu_upload(gpu, from.block, x.value, sp_dense_bytes(&x), &error), SP_OK);
+        assert_int_equal(sp_gpu_matrix_create(gpu, &a, SP_FORMAT_BSR, &matrix, &error), SP_OK);
+        x.rows = a.cols;
+        assert_int_equal(sp_gpu_multiply(matrix, &(sp_dense){a.cols, 1, type.field, from.block},
+                                         &(sp_dense){a.rows, 1, type.field, to.block}, &error),
+                         SP_OK);
+        assert_int_equal(sp_gpu_download(gpu, y.value, to.block, sp_dense_bytes(&y), &error), SP_OK);
+        for (sp_idx i = 0; i < a.rows; i++) {
+            sp_number sum = 0;
+            for (int64_t e = a.start[i]; e < a.start[i + 1]; e++)
+                sum += get(type.field, a.value, e) * get(type.field, x.value, a.index[e]);
+            assert_near(get(type.field, y.value, i), sum, 1);
+        }
+        sp_gpu_matrix_free(matrix);
+        sp_gpu_scratch_free(&from);
+        sp_gpu_scratch_free(&to);
+        sp_dense_free(&x);
+        sp_dense_free(&y);
+        sp_matrix_free(&a);
+    }
 }
 
 /* ---- Vectors ---- */
@@ -222,167 +247,12 @@ static void updates_keep_their_meaning(void **state)
     sp_matrix_free(&a);
 }
 
-/* ---- Triangles ---- */
-
-typedef enum { DIAGONAL, CHAIN, BAND, GRID, RANDOM, ARROW, SHAPES } shape;
-enum { SIDE = 23, ROWS = SIDE * SIDE };
-
-static bool has_entry(shape kind, sp_idx i, sp_idx j)
-{
-    switch (kind) {
-    case CHAIN:
-        return j == i - 1;
-    case BAND:
-        return i - j <= 11 && random_below(4) > 0;
-    case GRID:
-        return (j == i - 1 && i % SIDE > 0) || j == i - SIDE;
-    case RANDOM:
-        return random_below(i % 50 ? 60 : 4) == 0;
-    case ARROW:
-        return j == 0 || i == ROWS - 1 || i == ROWS / 2;
-    default:
-        return false;
-    }
-}
-
-/* A lower triangle whose diagonal dominates, and is the same every time. */
-static sp_triplets triangle_of(shape kind)
-{
-    sp_triplets t = no_triplets(ROWS, ROWS, type.field);
-    for (sp_idx i = 0; i < ROWS; i++) {
-        for (sp_idx j = 0; j < i; j++)
-            if (has_entry(kind, i, j))
-                add(&t, i, j, random_value() * (kind == CHAIN || kind == GRID ? 1 : 0.2));
-        add(&t, i, i, 4 + i % 3);
-    }
-    return t;
-}
-
-static sp_triangles triangles_of(shape first, shape second, int nsides)
-{
-    sp_triangles m = {0};
-    for (int s = 0; s < nsides; s++) {
-        sp_triplets t = triangle_of(s ? second : first);
-        m.side[s] = assemble(&t);
-    }
-    return m;
-}
-
-static void assert_factors(pair both, double shift, bool definite, sp_idx failed)
-{
-    for (int side = 0; side < 2; side++)
-        assert_int_equal(both.space[side]->ops->factor(both.space[side], shift, definite), failed);
-}
-
-static void check_constructions(shape first, shape second, int nsides)
-{
-    sp_triangles m = triangles_of(first, second, nsides);
-    for (m.construction = SP_PRODUCT; m.construction <= SP_FIXED_POINT; m.construction++)
-        for (m.sweeps = 0; m.sweeps <= 2; m.sweeps += 2) {
-            pair both = create_pair(&m.side[0], &m, SP_FORMAT_CSR, 2);
-            for (int again = m.sweeps > 0; again < 2; again++) {
-                assert_factors(both, 0.25 * again, false, -1);
-                check_operator(both, true);
-            }
-            destroy_pair(both);
-        }
-    sp_matrix_free(&m.side[0]);
-    sp_matrix_free(&m.side[1]);
-}
-
-static void preconditioners_agree(void **state)
-{
-    begin(state);
-    for (shape kind = DIAGONAL; kind < SHAPES; kind++)
-        for (int nsides = 1; nsides <= 2; nsides++)
-            check_constructions(kind, kind, nsides);
-    check_constructions(DIAGONAL, RANDOM, 2);
-    check_constructions(ARROW, BAND, 2);
-}
-
-/* What follows a bad pivot is not a number, which must not be mistaken for a value still to come. */
-static void bad_pivots_are_named(void **state)
-{
-    enum { BAD = 0, NEGATIVE = 200 };
-    begin(state);
-    for (shape kind = DIAGONAL; kind <= GRID; kind++) {
-        sp_triangles m = triangles_of(kind, kind, 1);
-        m.construction = SP_INCOMPLETE;
-        for (int zero = 0; zero < 2; zero++) {
-            set(type.field, m.side[0].value, m.side[0].start[(zero ? BAD : NEGATIVE) + 1] - 1, zero ? 0 : -4);
-            pair both = create_pair(&m.side[0], &m, SP_FORMAT_CSR, 2);
-            assert_factors(both, 0, true, zero ? BAD : NEGATIVE);
-            assert_factors(both, 0, false, zero ? BAD : -1);
-            sp_number product = 0;
-            both.space[1]->ops->precondition(both.space[1], X, Y, &product);
-            assert_int_equal(isfinite(cabs(product)) != 0, !zero);
-            destroy_pair(both);
-        }
-        sp_matrix_free(&m.side[0]);
-    }
-}
-
-static void triangles_are_solved(void **state)
-{
-    enum { COLUMNS = 11 };
-    begin(state);
-    for (int k = 0; k < 2 * SHAPES; k++) {
-        sp_triplets t = triangle_of(k / 2);
-        if (k / 2 % 2)
-            add(&t, 3, ROWS - 2, 0); /* a stored zero on the other side */
-        sp_matrix a[2] = {assemble(&t)};
-        assert_int_equal(sp_matrix_transpose(&a[0], true, &a[1]), SP_OK);
-        sp_dense b = random_dense(ROWS, COLUMNS, type.field), x = random_dense(ROWS, COLUMNS, type.field);
-        sp_gpu_triangle *triangle = NULL;
-        assert_int_equal(sp_gpu_triangle_create(gpu, &a[k % 2], k % 2 == 0, &triangle, &error), SP_OK);
-        for (int adjoint = 0; adjoint < 2; adjoint++) {
-            assert_int_equal(sp_gpu_triangle_solve(triangle, adjoint, &b, &x, &error), SP_OK);
-            assert_true(sp_residual_norms(&a[(k + adjoint) % 2], &x, &b).r < 1e-13);
-        }
-        sp_gpu_triangle_free(triangle);
-        sp_dense_free(&b);
-        sp_dense_free(&x);
-        sp_matrix_free(&a[0]);
-        sp_matrix_free(&a[1]);
-    }
-}
-
-/* The analysis sorts by several digits here, and many blocks wait for each other. */
-static void large_factors_agree(void **state)
-{
-    enum { WIDTH = 263, SIZE = WIDTH * WIDTH };
-    begin(state);
-    sp_triplets t = no_triplets(SIZE, SIZE, type.field);
-    for (sp_idx i = 0; i < SIZE; i++) {
-        add(&t, i, i, 4);
-        if (i % WIDTH > 0)
-            add(&t, i, i - 1, random_value());
-        if (i >= WIDTH)
-            add(&t, i, i - WIDTH, random_value());
-        if (i > 0)
-            add(&t, i, random_below(i), random_value() / 100);
-    }
-    sp_triangles m = {.side = {assemble(&t)}, .construction = SP_INCOMPLETE};
-    pair both = create_pair(&m.side[0], &m, SP_FORMAT_AUTO, 2);
-    assert_factors(both, 0, true, -1);
-    check_operator(both, true);
-    destroy_pair(both);
-    sp_matrix_free(&m.side[0]);
-}
-
-#define IN_DOUBLE(test) CASE(test, "real", &types[0]), CASE(test, "complex", &types[1])
-#define IN_ALL_TYPES(test)                                                                                   \
-    IN_DOUBLE(test), CASE(test, "single real", &types[2]), CASE(test, "single complex", &types[3])
-
 int main(int argc, char **argv)
 {
-    static const scalar_type types[] = {
-        {SP_REAL, false}, {SP_COMPLEX, false}, {SP_REAL, true}, {SP_COMPLEX, true}};
     const struct CMUnitTest tests[] = {
         IN_ALL_TYPES(formats_give_one_product), CASE(wide_columns_give_one_product, "real", &types[0]),
+        IN_ALL_TYPES(rectangular_spaces_agree), IN_DOUBLE(products_read_only_x),
         IN_ALL_TYPES(vector_operations_agree),  IN_DOUBLE(updates_keep_their_meaning),
-        IN_ALL_TYPES(preconditioners_agree),    CASE(large_factors_agree, "real", &types[0]),
-        IN_ALL_TYPES(bad_pivots_are_named),     IN_DOUBLE(triangles_are_solved),
     };
     return run_on_gpu(tests, SP_COUNT(tests), argc, argv);
 }
