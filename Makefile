@@ -48,7 +48,8 @@ SP_LIBS = $(HOST_LIBS) $(CUDA_LIBS)
 # twice more, for single precision. Only factors in double answer queries.
 SINGLE_FOLDERS := src/dense src/direct/fronts src/iterative tests/support
 typed = $(shell grep -l '"base/scalar.h"' /dev/null $(1))
-DOUBLE_ONLY := src/dense/invert.c src/direct/fronts/readout.c src/direct/fronts/select.c
+DOUBLE_ONLY := src/dense/invert.c src/direct/fronts/readout.c src/direct/fronts/select.c \
+	src/iterative/amg/gain.c src/iterative/coarsen/%
 single = $(call typed,$(filter-out $(DOUBLE_ONLY),$(filter $(addsuffix /%,$(SINGLE_FOLDERS)),$(1))))
 objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1))) $(patsubst %.c,$(BUILD)/%.z.o,$(call typed,$(1))) \
 	$(foreach type,s c,$(patsubst %.c,$(BUILD)/%.$(type).o,$(call single,$(1))))

@@ -12,7 +12,7 @@ typedef struct {
     uint8_t *side[3]; /* two levels of the present try, and the best try so far */
 } coarse_space;
 
-static sp_status reserve(const sp_hierarchy *hierarchy, coarse_space *space)
+static sp_status reserve(const sp_multilevel *hierarchy, coarse_space *space)
 {
     int64_t n = hierarchy->level[0].graph.n;
     space->mark = sp_calloc(n, 2 * sizeof(sp_idx) + SP_COUNT(space->side));
@@ -24,7 +24,7 @@ static sp_status reserve(const sp_hierarchy *hierarchy, coarse_space *space)
     return SP_OK;
 }
 
-static void turn_to_level(sp_cut *cut, const sp_hierarchy *hierarchy, int l, const coarse_space *space)
+static void turn_to_level(sp_cut *cut, const sp_multilevel *hierarchy, int l, const coarse_space *space)
 {
     cut->level = &hierarchy->level[l];
     cut->count = cut->level->graph.n;
@@ -34,7 +34,7 @@ static void turn_to_level(sp_cut *cut, const sp_hierarchy *hierarchy, int l, con
 }
 
 /* Carries a cut of level `from`, whose sides are given, down to level `to`. */
-static sp_status descend(sp_cut *cut, const uint8_t *side, const sp_hierarchy *hierarchy, int from, int to,
+static sp_status descend(sp_cut *cut, const uint8_t *side, const sp_multilevel *hierarchy, int from, int to,
                          const coarse_space *space)
 {
     sp_status status = SP_OK;
@@ -46,7 +46,7 @@ static sp_status descend(sp_cut *cut, const uint8_t *side, const sp_hierarchy *h
     return status;
 }
 
-sp_status sp_cut_multilevel(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed, int tries)
+sp_status sp_cut_multilevel(sp_cut *cut, const sp_multilevel *hierarchy, uint64_t seed, int tries)
 {
     coarse_space space = {0};
     sp_status status = reserve(hierarchy, &space);
@@ -90,7 +90,7 @@ static sp_idx member_of(const sp_cut *domain, sp_idx cluster)
 }
 
 /* An end of the domain, from two searches of a coarse level. */
-static sp_status find_rough_end(const sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed, sp_idx *end)
+static sp_status find_rough_end(const sp_cut *cut, const sp_multilevel *hierarchy, uint64_t seed, sp_idx *end)
 {
     coarse_space space = {0};
     if (reserve(hierarchy, &space) != SP_OK)
@@ -108,7 +108,7 @@ static sp_status find_rough_end(const sp_cut *cut, const sp_hierarchy *hierarchy
     return SP_OK;
 }
 
-sp_status sp_cut_from_end(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed)
+sp_status sp_cut_from_end(sp_cut *cut, const sp_multilevel *hierarchy, uint64_t seed)
 {
     sp_idx end = 0;
     if (find_rough_end(cut, hierarchy, seed, &end) != SP_OK)

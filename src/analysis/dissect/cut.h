@@ -55,10 +55,10 @@ sp_status sp_cut_refine(sp_cut *cut);               /* by moving single vertices
 sp_status sp_cut_minimise(sp_cut *cut, int layers); /* to the smallest within that distance */
 
 /* Cuts a domain from its coarse levels up. `seed` varies the starts. */
-sp_status sp_cut_multilevel(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed, int tries);
+sp_status sp_cut_multilevel(sp_cut *cut, const sp_multilevel *hierarchy, uint64_t seed, int tries);
 
 /* Cuts it by a sweep from one of its corners. */
-sp_status sp_cut_from_end(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed);
+sp_status sp_cut_from_end(sp_cut *cut, const sp_multilevel *hierarchy, uint64_t seed);
 
 /* Cuts it where the coarse levels' edges are lightest. */
-sp_status sp_cut_by_edges(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed, int tries);
+sp_status sp_cut_by_edges(sp_cut *cut, const sp_multilevel *hierarchy, uint64_t seed, int tries);

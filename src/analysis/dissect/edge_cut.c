@@ -116,7 +116,7 @@ static void take_rim(sp_cut *cut, const bisection *work)
     }
 }
 
-sp_status sp_cut_by_edges(sp_cut *cut, const sp_hierarchy *hierarchy, uint64_t seed, int tries)
+sp_status sp_cut_by_edges(sp_cut *cut, const sp_multilevel *hierarchy, uint64_t seed, int tries)
 {
     int64_t n = hierarchy->level[0].graph.n;
     int64_t *gain = sp_alloc(n, sizeof *gain + sizeof(sp_idx) + 2);

@@ -6,16 +6,16 @@
 /* Large first clusters halve the work of all coarse levels; the minimum cut repairs their coarseness. */
 enum { FIRST_CLUSTER = 8, LATER_CLUSTER = 4, COARSEST = 120 };
 
-static bool is_coarse_enough(const sp_hierarchy *hierarchy)
+static bool is_coarse_enough(const sp_multilevel *hierarchy)
 {
     return hierarchy->count == SP_MAX_LEVELS ||
            (hierarchy->count > 0 && hierarchy->level[hierarchy->count - 1].graph.n <= COARSEST);
 }
 
-sp_status sp_hierarchy_build(const sp_level *finest, sp_hierarchy *out)
+sp_status sp_multilevel_build(const sp_level *finest, sp_multilevel *out)
 {
     sp_status status = SP_OK;
-    *out = (sp_hierarchy){0};
+    *out = (sp_multilevel){0};
     for (const sp_level *fine = finest; !status && !is_coarse_enough(out); fine = &out->level[out->count++]) {
         sp_idx count = 0;
         sp_level *coarse = &out->level[out->count];
@@ -66,11 +66,11 @@ static sp_status restrict_level(const sp_level *whole, sp_idx *number, bool has_
     return SP_OK;
 }
 
-sp_status sp_hierarchy_restrict(const sp_hierarchy *whole, const sp_level *finest, const sp_idx *vertices,
-                                sp_idx count, sp_hierarchy *out)
+sp_status sp_multilevel_restrict(const sp_multilevel *whole, const sp_level *finest, const sp_idx *vertices,
+                                 sp_idx count, sp_multilevel *out)
 {
     sp_status status = SP_OK;
-    *out = (sp_hierarchy){0};
+    *out = (sp_multilevel){0};
     for (const sp_level *fine = finest; !status && out->count < whole->count && !is_coarse_enough(out);) {
         const sp_level *coarse = &whole->level[out->count];
         sp_level *part = &out->level[out->count++];
@@ -101,7 +101,7 @@ void sp_level_free(sp_level *level)
     level->up = NULL;
 }
 
-void sp_hierarchy_free(sp_hierarchy *hierarchy)
+void sp_multilevel_free(sp_multilevel *hierarchy)
 {
     while (hierarchy->count > 0)
         sp_level_free(&hierarchy->level[--hierarchy->count]);

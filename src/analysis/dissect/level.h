@@ -31,12 +31,12 @@ enum { SP_MAX_LEVELS = 20 };
 typedef struct {
     int count;
     sp_level level[SP_MAX_LEVELS];
-} sp_hierarchy;
+} sp_multilevel;
 
 /* Over all of them; fills finest->up. */
-sp_status sp_hierarchy_build(const sp_level *finest, sp_hierarchy *out);
+sp_status sp_multilevel_build(const sp_level *finest, sp_multilevel *out);
 
 /* The part of a hierarchy that lies over the listed vertices, whose `up` is renumbered. Serial. */
-sp_status sp_hierarchy_restrict(const sp_hierarchy *whole, const sp_level *finest, const sp_idx *vertices,
-                                sp_idx count, sp_hierarchy *out);
-void sp_hierarchy_free(sp_hierarchy *hierarchy);
+sp_status sp_multilevel_restrict(const sp_multilevel *whole, const sp_level *finest, const sp_idx *vertices,
+                                 sp_idx count, sp_multilevel *out);
+void sp_multilevel_free(sp_multilevel *hierarchy);

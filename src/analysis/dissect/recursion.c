@@ -41,7 +41,7 @@ typedef struct {
     sp_idx node, begin, count;
     bool costly;
     int losses[METHODS]; /* in a row, among its ancestors */
-    sp_hierarchy hierarchy;
+    sp_multilevel hierarchy;
 } domain;
 
 static sp_cut cut_for(const dissection *work, const domain *part, int method)
@@ -131,8 +131,8 @@ static void split(const dissection *work, const domain *part, const sp_cut *cut,
 static void inherit(dissection *work, const domain *whole, domain *half)
 {
     if (half->count > work->leaf)
-        check(work, sp_hierarchy_restrict(&whole->hierarchy, &work->finest, work->order + half->begin,
-                                          half->count, &half->hierarchy));
+        check(work, sp_multilevel_restrict(&whole->hierarchy, &work->finest, work->order + half->begin,
+                                           half->count, &half->hierarchy));
 }
 
 /* Minimum degree does better than a separator that is as large as a side. */
@@ -158,7 +158,7 @@ static void dissect(dissection *work, domain *part)
     bool divisible = part->count > work->leaf && !has_failed(work);
     sp_cut cut = divisible ? find_separator(work, part) : (sp_cut){0};
     if (has_failed(work) || !divisible || declines(work, part, &cut) || !is_worthwhile(&cut)) {
-        sp_hierarchy_free(&part->hierarchy);
+        sp_multilevel_free(&part->hierarchy);
         return;
     }
     own->begin = own->end - cut.size;
@@ -169,7 +169,7 @@ static void dissect(dissection *work, domain *part)
     inherit(work, part, &halves[0]);
     inherit(work, part, &halves[1]);
 #pragma omp taskwait
-    sp_hierarchy_free(&part->hierarchy);
+    sp_multilevel_free(&part->hierarchy);
     for (int side = 0; side < 2; side++) {
         domain half = halves[side];
 #pragma omp task firstprivate(half)
@@ -184,7 +184,7 @@ static sp_status order_finest(dissection *work)
     domain all = {.count = n, .costly = true};
     check(work, block ? SP_OK : SP_NOMEM);
     if (block && n > work->leaf)
-        check(work, sp_hierarchy_build(&work->finest, &all.hierarchy));
+        check(work, sp_multilevel_build(&work->finest, &all.hierarchy));
     for (int64_t method = 0; block && method < METHODS; method++) {
         work->mark[method] = block + method * n;
         work->list[method] = block + (METHODS + method) * n;

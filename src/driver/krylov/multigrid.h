@@ -11,6 +11,7 @@ typedef struct {
     sp_hierarchy hierarchy;
     sp_coarsening *coarsening; /* outlives the hierarchy, for the next values on the same pattern */
     int node_size;             /* the unknowns of a node, which are adjacent in the iteration's order */
+    bool by_field;             /* in A they are not */
     bool is_inherited;         /* the hierarchy rests on the coarsening of other values */
     bool is_cautious;          /* double precision, and smoothers that rest on no estimate */
     int first_iterations;      /* of the first solve on this coarsening; 0 until then */
@@ -21,15 +22,15 @@ bool sp_multigrid_pays(const sp_solver *solver);
 
 /* Checks the options' coordinates and modes, and finds the nodes. Call it once the iteration's order has been
  * found: it may replace that order by one that keeps each node together. */
-sp_status sp_multigrid_arrange(sp_solver *solver, sp_error *error);
+sp_status sp_multigrid_arrange(sp_multigrid *multigrid, sp_solver *solver, sp_error *error);
 
 /* Builds the hierarchy of the iteration's system, in place of any other, and describes it in the report. No
  * space may be using the old one. `hermitian` tells whether that system is known to be so. SP_ZERO_PIVOT,
  * with a message, if A's diagonal does not allow it. */
-sp_status sp_multigrid_build(sp_solver *solver, bool hermitian, sp_error *error);
+sp_status sp_multigrid_build(sp_multigrid *multigrid, sp_solver *solver, bool hermitian, sp_error *error);
 
 /* After a run that ended so, whether another hierarchy might do better. If so, the next build makes it. */
-bool sp_multigrid_reconsider(sp_solver *solver, sp_ending ending);
+bool sp_multigrid_reconsider(sp_multigrid *multigrid, const sp_solver *solver, sp_ending ending);
 
 /* Takes note of a solve's iterations, to tell when new values have outgrown the coarsening. */
 void sp_multigrid_note(sp_multigrid *multigrid, int iterations);

@@ -4,7 +4,7 @@
 #include "iterative/amg/sliced.h"
 #include "sparse/matrix.h"
 
-enum { SP_MOST_LEVELS = 24, SP_LEVEL_VECTORS = 3 };
+enum { SP_MOST_LEVELS = 24, SP_LEVEL_VECTORS = 3, SP_LARGEST_COARSEST = 200 };
 
 typedef struct {
     sp_idx rows;
@@ -38,8 +38,8 @@ typedef struct sp_hierarchy {
     int nlevels;
     sp_amg_level level[SP_MOST_LEVELS];
 
-    /* Of the last level, which then has only its `rows`: a few hundred at most. Always in double precision.
-     * It has no rows if that level is only smoothed. */
+    /* Of the last level, which then has only its `rows`: at most SP_LARGEST_COARSEST. Always in double
+     * precision. It has no rows if that level is only smoothed. */
     sp_dense inverse;
 
     int nsteps;

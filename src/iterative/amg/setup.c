@@ -1,0 +1,217 @@
+/* Level by level: the smoother, the aggregates, the prolongator, and the next matrix. Each matrix is freed as
+ * soon as the cycle has its own copy. */
+#include "iterative/amg/setup.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "iterative/amg/slice.h"
+#include "iterative/amg/smoother.h"
+
+/* Aggregates that leave more than this share of the unknowns are made again from all couplings, and failing
+ * that the level is the last. */
+static const double SLOW_COARSENING = 0.7;
+
+/* In a graph without small separators, a smoothed prolongator fills the coarse matrix. Past this many times
+ * the entries of the finest, it is left unsmoothed. */
+static const double MOST_GROWTH = 1.5;
+
+typedef struct {
+    const sp_amg_request *request;
+    sp_amg_result result;
+    sp_smoother smoothers[SP_MOST_LEVELS];
+
+    /* The level at hand. */
+    int l;
+    sp_bsr a, p, r;
+    sp_modes modes, coarse_modes;
+    double *scale;
+    void *gain;
+    double radius; /* of gain A */
+} setup;
+
+void sp_coarsening_clear(sp_coarsening *coarsening)
+{
+    for (int l = 0; l < coarsening->count; l++)
+        sp_free(coarsening->level[l].of);
+    *coarsening = (sp_coarsening){0};
+}
+
+static sp_status slice(const setup *work, const sp_bsr *matrix, sp_sliced *out)
+{
+    return SP_FOR_TYPE(matrix->field, work->request->single, sp_slice_matrix)(matrix, out);
+}
+
+static sp_status prepare_smoother(setup *work)
+{
+    const sp_amg_request *request = work->request;
+    sp_hierarchy *hierarchy = &work->result.hierarchy;
+    sp_amg_level *level = &hierarchy->level[work->l];
+    sp_field field = hierarchy->field;
+    SP_FOR_FIELD(field, sp_find_gain)(&work->a, work->scale, work->gain);
+    sp_status status = slice(work, &work->a, &level->a);
+    if (!status)
+        status = SP_FOR_TYPE(field, request->single, sp_keep_gain)(level, work->gain);
+    work->radius = 1;
+    if (!status && request->hermitian && !request->cautious)
+        status = SP_FOR_TYPE(field, request->single, sp_estimate_radius)(hierarchy, work->l, &work->radius);
+    double highest = work->radius;
+    int degree = work->l ? 2 : 2;
+    work->smoothers[work->l] = request->hermitian ? (sp_smoother){degree,
+                                                                  highest / degree == 1 ? 4
+                                                                  : degree == 2         ? 8
+                                                                                        : 14,
+                                                                  highest}
+                                                  : (sp_smoother){2, 1, 1};
+    return status;
+}
+
+static bool is_slow(const setup *work, const sp_aggregates *aggregates)
+{
+    return (double)aggregates->count * work->modes.count > SLOW_COARSENING * work->a.lines * work->a.height;
+}
+
+static sp_status find_aggregates(const setup *work, sp_aggregates *out)
+{
+    sp_strength strength = {0};
+    sp_status status =
+        SP_FOR_FIELD(work->a.field, sp_strength_find)(&work->a, work->scale, &work->modes, &strength);
+    if (!status)
+        status = sp_aggregate(&work->a, &strength, (int)(SP_SLACK_PER_BIT * (work->l ? 3 : 2)), out);
+    if (!status && is_slow(work, out)) {
+        sp_free(out->of);
+        *out = (sp_aggregates){0};
+        status = sp_aggregate(&work->a, &strength, SP_UNCOUPLED, out);
+    }
+    sp_strength_free(&strength);
+    return status;
+}
+
+static void free_transfers(setup *work)
+{
+    sp_bsr_free(&work->p);
+    sp_bsr_free(&work->r);
+    sp_free(work->coarse_modes.value);
+    work->coarse_modes = (sp_modes){0};
+}
+
+static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, double weight)
+{
+    sp_smoothing from = {&work->a, aggregates, &work->modes, work->gain, weight};
+    sp_status status = SP_FOR_FIELD(work->a.field, sp_prolongator)(&from, &work->p, &work->coarse_modes);
+    return status ? status : SP_FOR_FIELD(work->a.field, sp_bsr_adjoint)(&work->p, &work->r);
+}
+
+static sp_status choose_transfers(setup *work, const sp_aggregates *aggregates)
+{
+    const sp_amg_request *request = work->request;
+    if (request->cautious && !request->hermitian)
+        return make_transfers(work, aggregates, 0);
+    sp_status status = make_transfers(work, aggregates, 1.5 / work->radius);
+    if (status)
+        return status;
+    double area = work->p.width * work->p.width,
+           most = MOST_GROWTH * (double)sp_matrix_nnz(request->a) / area;
+    if ((double)aggregates->count * aggregates->count <= most)
+        return SP_OK;
+    double blocks = SP_FOR_FIELD(work->a.field,
+                                 sp_galerkin_size)(&(sp_triple){&work->r, &work->a, &work->p, work->scale});
+    if (blocks <= most)
+        return blocks < 0 ? SP_NOMEM : SP_OK;
+    free_transfers(work);
+    return make_transfers(work, aggregates, 0);
+}
+
+static void free_diagonals(setup *work)
+{
+    sp_free(work->scale);
+    sp_free(work->gain);
+    work->gain = work->scale = NULL;
+}
+
+/* Replaces the matrix and the modes by the next level's. */
+static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
+{
+    sp_amg_level *level = &work->result.hierarchy.level[work->l];
+    sp_status status = choose_transfers(work, aggregates);
+    sp_free(work->gain);
+    work->gain = NULL;
+    sp_free(work->modes.value);
+    work->modes = work->coarse_modes;
+    work->coarse_modes = (sp_modes){0};
+    sp_bsr coarse = {0};
+    if (!status)
+        status = SP_FOR_FIELD(work->a.field,
+                              sp_galerkin)(&(sp_triple){&work->r, &work->a, &work->p, work->scale}, &coarse);
+    free_diagonals(work);
+    sp_bsr_free(&work->a);
+    work->a = coarse;
+    if (!status)
+        status = slice(work, &work->p, &level->p);
+    sp_bsr_free(&work->p);
+    if (!status)
+        status = slice(work, &work->r, &level->r);
+    free_transfers(work);
+    return status;
+}
+
+static sp_status keep_coarsest(setup *work)
+{
+    const sp_bsr *a = &work->a;
+    sp_idx rows = a->lines * a->height;
+    size_t bytes = sp_field_size(a->field);
+    sp_dense *dense = &work->result.hierarchy.inverse;
+    sp_status status = sp_dense_zeros(rows, rows, a->field, dense);
+    const char *entry = a->value;
+    for (sp_idx i = 0; !status && i < a->lines; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+            for (int e = 0; e < a->height * a->width; e++, entry += bytes) {
+                int64_t row = i * a->height + e / a->width, col = a->index[k] * a->width + e % a->width;
+                memcpy((char *)dense->value + (col * rows + row) * bytes, entry, bytes);
+            }
+    return status;
+}
+
+/* Sets *is_last unless the work has moved on to another level. */
+static sp_status build_level(setup *work, bool *is_last)
+{
+    sp_hierarchy *hierarchy = &work->result.hierarchy;
+    sp_coarsening *coarsening = work->request->coarsening;
+    sp_idx rows = hierarchy->level[work->l].rows = work->a.lines * work->a.height;
+    hierarchy->nlevels++;
+    work->result.entries += work->l ? sp_bsr_entries(&work->a) : sp_matrix_nnz(work->request->a);
+    *is_last = true;
+    if (rows <= SP_LARGEST_COARSEST && rows > 0)
+        return keep_coarsest(work);
+    work->scale = sp_alloc(rows, sizeof *work->scale);
+    work->gain = sp_alloc(rows, sp_field_size(hierarchy->field));
+    sp_status status = work->scale && work->gain ? prepare_smoother(work) : SP_NOMEM;
+    sp_aggregates *aggregates = &coarsening->level[work->l];
+    if (!status && work->l == coarsening->count && !(status = find_aggregates(work, aggregates)))
+        coarsening->count++;
+    if (status || aggregates->count == 0 || is_slow(work, aggregates) || hierarchy->nlevels == SP_MOST_LEVELS)
+        return status;
+    *is_last = false;
+    return sp_progress_poll(work->request->progress) ? SP_CANCELLED : coarsen(work, aggregates);
+}
+
+sp_status sp_amg_set_up(const sp_amg_request *request, sp_amg_result *out)
+{
+    const sp_matrix *a = request->a;
+    setup work = {
+        request, {.hierarchy = {.field = a->field, .single = request->single}}, .modes = request->modes};
+    sp_status status = SP_FOR_FIELD(a->field, sp_bsr_of_matrix)(a, request->node_size, &work.a);
+    for (bool is_last = false; !status && !is_last; work.l++)
+        status = build_level(&work, &is_last);
+    if (!status)
+        status = sp_write_cycle(&work.result.hierarchy, work.smoothers);
+    free_diagonals(&work);
+    sp_bsr_free(&work.a);
+    sp_free(work.modes.value);
+    if (status) {
+        sp_hierarchy_free(&work.result.hierarchy);
+        return status;
+    }
+    *out = work.result;
+    return SP_OK;
+}

@@ -1,0 +1,34 @@
+/* Builds a multigrid hierarchy, on all threads and with the same bits for any number of them. */
+#pragma once
+#include "base/progress.h"
+#include "iterative/amg/hierarchy.h"
+#include "iterative/coarsen/coarsen.h"
+
+/* The aggregates of each level that has a coarser one. Starts zeroed. */
+typedef struct sp_coarsening {
+    int count;
+    sp_aggregates level[SP_MOST_LEVELS];
+} sp_coarsening;
+
+void sp_coarsening_clear(sp_coarsening *coarsening);
+
+typedef struct {
+    const sp_matrix *a;
+    int node_size;
+    sp_modes modes; /* the set-up frees them, whatever its result */
+    bool hermitian;
+    bool single;
+    bool cautious; /* no smoother rests on an estimate, nor a prolongator on an unsymmetric A */
+    sp_coarsening
+        *coarsening; /* one for the same pattern, nodes and number of modes is used; the rest is added */
+    sp_progress *progress;
+} sp_amg_request;
+
+typedef struct {
+    sp_hierarchy
+        hierarchy;   /* whose `inverse` is still the coarsest matrix itself, for the caller to invert */
+    int64_t entries; /* of all levels' matrices */
+} sp_amg_result;
+
+/* Fails with SP_NOMEM or SP_CANCELLED, and then leaves *out untouched. */
+sp_status sp_amg_set_up(const sp_amg_request *request, sp_amg_result *out);

@@ -1,0 +1,51 @@
+/* Sparse matrices of small dense blocks, on which multigrid's set-up works. Functions that build one use all
+ * threads and give the same bits for any number of them. They fail only with SP_NOMEM, and then leave *out
+ * untouched. */
+#pragma once
+#include "sparse/matrix.h"
+
+/* A line is a row of blocks. Its columns do not repeat, and are in no particular order. */
+typedef struct {
+    sp_idx lines, columns;
+    int height, width; /* of a block */
+    sp_field field;
+    int64_t *start; /* [lines + 1] */
+    sp_idx *index;
+    void *value;  /* block after block, each by rows, in double precision */
+    bool is_view; /* of another's arrays */
+} sp_bsr;
+
+void sp_bsr_free(sp_bsr *a); /* accepts a zeroed value */
+
+static inline int64_t sp_bsr_blocks(const sp_bsr *a)
+{
+    return a->start[a->lines];
+}
+
+static inline size_t sp_block_bytes(const sp_bsr *a)
+{
+    return (size_t)a->height * a->width * sp_field_size(a->field);
+}
+
+/* The numbers that it stores, which measure the work of a pass over it. */
+static inline int64_t sp_bsr_entries(const sp_bsr *a)
+{
+    return sp_bsr_blocks(a) * a->height * a->width;
+}
+
+/* A square A in blocks of a size that divides its order. Blocks of 1 give a view. */
+SP_TYPED(sp_status, sp_bsr_of_matrix, const sp_matrix *a, int size, sp_bsr *out);
+
+/* A^H, with ascending columns. */
+SP_TYPED(sp_status, sp_bsr_adjoint, const sp_bsr *a, sp_bsr *out);
+
+typedef struct {
+    const sp_bsr *r, *a, *p;
+    const double *scale; /* 1 over the root of the size of each of A's diagonal entries, or 0 for a zero */
+} sp_triple;
+
+/* The Galerkin product R A P. A diagonal entry that has cancelled to rounding errors becomes zero. */
+SP_TYPED(sp_status, sp_galerkin, const sp_triple *of, sp_bsr *out);
+
+/* About how many blocks that has, from a sample of its lines; or -1 when out of memory. */
+SP_TYPED(double, sp_galerkin_size, const sp_triple *of);

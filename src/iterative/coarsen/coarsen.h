@@ -1,0 +1,45 @@
+/* Smoothed aggregation (Vanek, Mandel and Brezina): from one level's matrix and modes to the prolongator and
+ * the next level's modes. A node is a line of the matrix. All of it follows bsr.h's rules on threads and
+ * failure. */
+#pragma once
+#include "iterative/coarsen/bsr.h"
+
+/* The vectors that the smoother cannot reduce, and that the prolongator must therefore reproduce. */
+typedef struct {
+    int count;
+    void *value; /* a row of `count` for each unknown, in the matrix's field */
+} sp_modes;
+
+/* How loosely two nodes are coupled, in eighths of a bit: 0 is as tight as a definite matrix allows. */
+typedef uint8_t sp_slack;
+enum { SP_SLACK_PER_BIT = 8, SP_UNCOUPLED = UINT8_MAX };
+
+typedef struct {
+    sp_slack *block; /* beside the matrix's index; SP_UNCOUPLED on the diagonal */
+    sp_slack *least; /* in each line; SP_UNCOUPLED if the smoother deals with that node alone */
+} sp_strength;
+
+/* `scale` is as in sp_triple. */
+SP_TYPED(sp_status, sp_strength_find, const sp_bsr *a, const double *scale, const sp_modes *modes,
+         sp_strength *out);
+void sp_strength_free(sp_strength *strength); /* accepts a zeroed value */
+
+typedef struct {
+    sp_idx count;
+    sp_idx *of; /* each node's aggregate, or -1 */
+} sp_aggregates;
+
+/* A coupling is strong if its slack is within `margin` of the least at its two nodes. */
+sp_status sp_aggregate(const sp_bsr *a, const sp_strength *strength, int margin, sp_aggregates *out);
+
+/* P = (I - weight gain A) T, where T holds the modes of each aggregate, made orthonormal. P times the coarse
+ * modes is the same as if no small blocks had been dropped from it. */
+typedef struct {
+    const sp_bsr *a;
+    const sp_aggregates *aggregates;
+    const sp_modes *modes;
+    const void *gain; /* for each unknown, in A's field */
+    double weight;
+} sp_smoothing;
+
+SP_TYPED(sp_status, sp_prolongator, const sp_smoothing *from, sp_bsr *p, sp_modes *coarse);
