@@ -8,6 +8,7 @@
 #include "driver/krylov/failure.h"
 #include "iterative/callback_space.h"
 #include "iterative/host_space.h"
+#include "iterative/krylov/method.h"
 
 typedef struct {
     sp_callback_space space; /* first, so that its call can find the rest */
@@ -70,7 +71,7 @@ static sp_status load(iteration *work, sp_idx c, double *unit)
             return API_REFUSE(call, "%s is not finite in column %lld", vector.block.name,
                               (long long)(call->blamed[SP_COLS] = c));
         *unit = k ? *unit : own_unit;
-        sp_rescale(&work->space.base, v, 1 / *unit);
+        sp_rescale(&work->job.run, v, 1 / *unit);
     }
     return SP_OK;
 }
@@ -93,13 +94,13 @@ static sp_status solve_column(iteration *work, sp_idx c)
     found->refinement_steps = SP_MAX(found->refinement_steps, job->rounds - 1);
     found->backward_error = fmax(found->backward_error, job->residual);
     if (!(job->residual <= job->tolerance)) {
-        sp_failure failure = {ending, job->run.iterations, job->tolerance, job->residual,
-                              .scaled = job->residual};
+        sp_failure failure = {ending,        job->run.iterations,     job->tolerance,
+                              job->residual, .scaled = job->residual, .method = found->method};
         status = sp_explain_failure(&failure, &call->error);
     }
     if (status && !(call->options->force && isfinite(job->residual)))
         return status;
-    sp_rescale(&work->space.base, job->x, unit);
+    sp_rescale(&work->job.run, job->x, unit);
     api_staging x = vector_for(work, work->x, c, job->x);
     sp_status delivered = api_deliver(call, &x, NULL);
     found->has_x = !delivered;
@@ -130,15 +131,10 @@ static sp_status iterate(iteration *work, sp_method method)
     api_call *call = work->call;
     const spsolve_options *options = call->options;
     sp_idx n = work->b.view.rows;
-    int restart = method == SP_METHOD_GMRES ? sp_restart_length(options->restart, n) : 0;
-    int own = method == SP_METHOD_CG ? SP_CG_VECTORS
-              : restart              ? SP_GMRES_VECTORS + restart
-                                     : SP_BICGSTAB_VECTORS;
-    work->job = (sp_operator_solve){{&work->space.base, work->of[1], .restart = restart,
+    sp_recurrence recurrence = sp_recurrence_of(method, options->restart, n);
+    int own = recurrence.vectors;
+    work->job = (sp_operator_solve){{&work->space.base, recurrence, .preconditioned = work->of[1],
                                      .most_iterations = sp_iteration_limit(options->maxit, n)},
-                                    method == SP_METHOD_CG ? sp_cg
-                                    : restart              ? sp_gmres
-                                                           : sp_bicgstab,
                                     own,
                                     own + 1,
                                     options->tol > 0 ? options->tol : SP_USUAL_TOLERANCE,
@@ -186,6 +182,9 @@ static sp_status check(iteration *work, const spsolve_input *b, const spsolve_ou
         options->adjoint || options->preconditioner > SPSOLVE_PRECONDITIONER_NONE || options->lower)
         return API_REFUSE(call, "without A's entries there is no direct `method`, no transpose, and no "
                                 "`preconditioner` but your own");
+    if ((sp_method)options->method == SP_METHOD_LSMR)
+        return API_REFUSE(call, "`method=lsmr` needs products with the adjoint of A, which an operator does "
+                                "not give; pass A's entries instead");
     if (options->singular || options->perm)
         return API_REFUSE(call, "`%s` needs A's entries, and a direct `method`",
                           options->singular ? "singular" : "perm");

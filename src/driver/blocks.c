@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "driver/state.h"
 #include "sparse/rhs.h"
 
@@ -40,11 +41,21 @@ double sp_blocks_bytes(const sp_solver *solver, sp_rhs_shape shape)
 static void regroup(const sp_dense *pairs, const sp_dense *parts, bool to_parts)
 {
     for (int64_t c = 0; pairs->value != parts->value && c < parts->cols; c++)
+#pragma omp parallel for if (parts->rows > SP_PARALLEL_MIN)
         for (int64_t i = 0; i < parts->rows; i++) {
             double *paired = (double *)pairs->value + 2 * (c / 2 * pairs->rows + i) + c % 2;
             double *apart = (double *)parts->value + c * parts->rows + i;
             *(to_parts ? apart : paired) = *(to_parts ? paired : apart);
         }
+}
+
+static void clear(const sp_dense *x)
+{
+    enum { PIECE = 1 << 20 };
+    int64_t bytes = (int64_t)sp_dense_bytes(x);
+#pragma omp parallel for if (bytes > PIECE)
+    for (int64_t at = 0; at < bytes; at += PIECE)
+        memset((char *)x->value + at, 0, (size_t)SP_MIN(PIECE, bytes - at));
 }
 
 static void expand(const sp_dense *from, sp_idx first, const sp_dense *block)
@@ -123,7 +134,7 @@ sp_status sp_blocks_load(sp_blocks *blocks, int64_t first, sp_idx most, sp_error
     blocks->first = first;
     blocks->given.cols = blocks->answer.cols = count;
     blocks->b.cols = blocks->x.cols = parts * count;
-    memset(blocks->answer.value, 0, sp_dense_bytes(&blocks->answer));
+    clear(&blocks->answer);
     sp_status status = columns->get(columns, (sp_idx)(first / parts), &blocks->given, error);
     if (!status)
         prepare(blocks, (sp_idx)(first / parts));

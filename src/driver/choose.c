@@ -61,6 +61,12 @@ static sp_idx first_diagonal_without_sign(const sp_matrix *a, int sign)
     return sp_ranks_min(a, first);
 }
 
+int sp_diagonal_sign(const sp_matrix *a)
+{
+    int sign = a->rows > 0 && diagonal_of(a, 0) < 0 ? -1 : 1;
+    return first_diagonal_without_sign(a, sign) == a->rows ? sign : 0;
+}
+
 /* CG can work on -A, and Cholesky cannot. */
 static sp_status require_definite_diagonal(const sp_matrix *a, const sp_options *options, sp_idx blamed[2],
                                            sp_error *error)
@@ -178,7 +184,7 @@ static sp_status require_symmetry(const sp_matrix *a, const sp_options *options,
     bool found = false;
     sp_idx at[2];
     sp_status status = find_symmetry(a, options, ldl, recipe, &found, at);
-    if (status || (found && ldl))
+    if (status || (found && (ldl || recipe->method == SP_METHOD_MINRES)))
         return status;
     if (found)
         return require_definite_diagonal(a, options, blamed, error);
@@ -188,7 +194,8 @@ static sp_status require_symmetry(const sp_matrix *a, const sp_options *options,
         return status;
     const char *advice = recipe->method == SP_METHOD_CG
                              ? "try `method=gmres` without `preconditioner=ic`, or `method=lu`"
-                             : "try `method=lu`";
+                         : recipe->method == SP_METHOD_MINRES ? "try `method=gmres` or `method=lu`"
+                                                              : "try `method=lu`";
     if (sp_matrix_is_triangular(a, true, unused) || sp_matrix_is_triangular(a, false, unused))
         advice = "it holds one triangle: if that stands for both, `symmetry` must say symmetric";
     else if (found)
@@ -212,10 +219,13 @@ sp_status sp_choose_recipe(const sp_matrix *a, const sp_options *options, sp_rec
         return SP_OK;
     if (a->rows != a->cols) {
         sp_idx size[2] = {a->rows, a->cols};
-        return sp_fail(error, SP_NOT_SQUARE, "A is %d x %d, not square; try `method=qr`",
-                       size[users_axis(options, SP_ROWS)], size[users_axis(options, SP_COLS)]);
+        return sp_fail(error, SP_NOT_SQUARE, "A is %d x %d, not square; try `method=qr`%s",
+                       size[users_axis(options, SP_ROWS)], size[users_axis(options, SP_COLS)],
+                       sp_method_iterates(options->method) ? " or `method=lsmr`" : "");
     }
     if (options->method == SP_METHOD_TRI)
         return require_triangle(a, options, blamed, error);
-    return options->method == SP_METHOD_LU ? SP_OK : require_symmetry(a, options, recipe, blamed, error);
+    bool takes_any = options->method == SP_METHOD_LU || options->method == SP_METHOD_GMRES ||
+                     options->method == SP_METHOD_BICGSTAB;
+    return takes_any ? SP_OK : require_symmetry(a, options, recipe, blamed, error);
 }

@@ -8,6 +8,9 @@
 sp_status sp_choose_recipe(const sp_matrix *a, const sp_options *options, sp_recipe *recipe, sp_idx blamed[2],
                            sp_error *error);
 
+/* 1 or -1 if the real parts of the whole diagonal have that sign, and else 0. For an A on one rank. */
+int sp_diagonal_sign(const sp_matrix *a);
+
 /* A row or column as the user counts. */
 static inline long long sp_users_number(const sp_options *options, sp_idx index)
 {

@@ -192,10 +192,11 @@ sp_status sp_solver_factor(sp_solver *solver, sp_error *error)
     return sp_end_step(solver, status);
 }
 
-/* A preconditioner's structure depends on A's values, so it is set up from the start. */
+/* A preconditioner's structure depends on A's values, so all but multigrid's coarsening is set up from the
+ * start. */
 static sp_status set_up_again(sp_solver *solver, sp_error *error)
 {
-    sp_iteration_free(&solver->iteration);
+    sp_iteration_release(&solver->iteration);
     sp_restart_report(solver);
     sp_status status = analyse(solver, error);
     if (!status)
@@ -231,6 +232,7 @@ static sp_status solve_blocks(sp_solver *solver, sp_blocks *blocks, sp_workspace
     if (iterates(solver)) {
         report->iterations = report->refinement_steps = 0;
         report->backward_error = 0;
+        report->residual_2norm = NAN;
         status = SP_FOR_FIELD(solver->a->field, sp_iterate)(solver, blocks, error);
         solver->standing = status ? SP_NO_FACTORS : SP_FIRST_ATTEMPT;
     } else {

@@ -133,8 +133,15 @@ typedef struct {
     sp_idx nullity;
     double inconsistency; /* after a solve, the largest |b - A x| / |b| in the 2-norm that no x can avoid */
 
-    /* Krylov methods only. Their backward error is the relative residual, and their flops are NaN. */
+    /* Krylov methods only. Their backward error is the relative residual, which for LSMR is that of the
+     * normal equations where that is smaller. Their flops are NaN. */
     sp_preconditioner preconditioner;
+
+    /* Unless the second is SP_OK, what SP_M_AUTO began with, and why it left that: SP_NOT_CONVERGED after a
+     * run, SP_BREAKDOWN after a probe, or the failure of its set-up. */
+    sp_preconditioner given_up;
+    sp_status given_up_for;
+
     double shift;      /* by which fraction IC had to raise the diagonal */
     sp_format format;  /* SP_FORMAT_AUTO on the CPU */
     int iterations;    /* the most that a column took; -1 before the solve */

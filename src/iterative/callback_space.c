@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "iterative/krylov/method.h"
+
 static sp_space *inner(sp_space *base)
 {
     return ((sp_callback_space *)base)->vectors;
@@ -70,25 +72,24 @@ static void watch(void *watcher, int iteration, double norm)
 /* Sets vector r, and returns its norm. */
 static double form_residual(const sp_operator_solve *job, bool at_zero)
 {
-    sp_space *space = job->run.space;
+    const sp_run *run = &job->run;
     double norm = 0;
     if (!at_zero)
-        space->ops->multiply(space, job->x, SP_VECTOR_R, NULL);
-    sp_update(space, SP_VECTOR_R, at_zero ? 0 : -1, 1, job->b, &norm);
+        run->space->ops->multiply(run->space, job->x, SP_VECTOR_R, NULL);
+    sp_update(run, SP_VECTOR_R, at_zero ? 0 : -1, 1, job->b, &norm);
     return norm;
 }
 
 sp_ending sp_solve_with_operators(sp_operator_solve *job, bool has_guess)
 {
     sp_run *run = &job->run;
-    sp_space *space = run->space;
     run->epsilon = run->reach = DBL_EPSILON;
     run->watch = watch;
     run->watcher = job;
     run->iterations = job->rounds = 0;
     double size = form_residual(job, true);
     if (!has_guess || size == 0)
-        sp_rescale(space, job->x, 0);
+        sp_rescale(run, job->x, 0);
     double norm = has_guess && size > 0 ? form_residual(job, false) : size, before = INFINITY;
     sp_ending ending = SP_RUN_CONVERGED;
     for (;; job->rounds++) {
@@ -100,9 +101,10 @@ sp_ending sp_solve_with_operators(sp_operator_solve *job, bool has_guess)
 
         /* A later round aims at a digit or more, to get clear of the errors that made it necessary. */
         run->target = fmax(fmin(job->tolerance / job->residual, job->rounds ? 0.1 : 1), run->reach);
-        sp_rescale(space, SP_VECTOR_R, 1 / norm);
-        ending = job->method(run);
-        sp_update(space, job->x, 1, norm, SP_VECTOR_X, NULL);
+        sp_rescale(run, SP_VECTOR_R, 1 / norm);
+        sp_run_together(&run, 1);
+        ending = run->ending;
+        sp_update(run, job->x, 1, norm, SP_VECTOR_X, NULL);
         before = norm;
         norm = form_residual(job, false);
     }

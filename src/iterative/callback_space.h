@@ -16,9 +16,8 @@ struct sp_callback_space {
 void sp_callback_space_open(sp_callback_space *space);
 
 typedef struct {
-    sp_run run; /* with the space, whether it is preconditioned, the restart and the most iterations */
-    sp_ending (*method)(sp_run *run);
-    int b, x; /* two vectors beyond those that the method needs */
+    sp_run run; /* with the space, the method, whether it is preconditioned, and the most iterations */
+    int b, x;   /* two vectors beyond those that the method needs */
     double tolerance;
     sp_progress *progress;
 

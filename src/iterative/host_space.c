@@ -6,17 +6,28 @@
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "base/scalar.h"
+#include "iterative/amg/host_cycle.h"
 #include "iterative/precond/factors.h"
 
 enum { CHUNK = 2048 };
 
+/* Several vectors take turns on about so many entries of A, which stay in the first or second cache. */
+enum { TILE = 2048 };
+
+typedef struct {
+    const sp_matrix *pattern;
+    const scalar *value;
+    scalar *narrowed; /* the memory of those, in single precision */
+} host_matrix;
+
 typedef struct {
     sp_space base;
-    const sp_matrix *a;
-    scalar *narrowed; /* A's values, in single precision */
+    host_matrix a, adjoint;
     host_factors m;
+    const sp_hierarchy *multigrid;
+    void *cycle_work;
+    int nvectors; /* that come before the images */
     scalar *vectors;
-    sp_idx nchunks;
     wide *sums; /* a column for each product that is under way */
 } host_space;
 
@@ -29,26 +40,32 @@ static host_space *host(sp_space *space)
     return (host_space *)space;
 }
 
+static sp_idx length_of(const host_space *space, int v)
+{
+    return v < space->nvectors ? space->a.pattern->cols : space->a.pattern->rows;
+}
+
 static scalar *vector(const host_space *space, int v)
 {
-    return space->vectors + (int64_t)v * space->a->rows;
+    int64_t images = SP_MAX(v - space->nvectors, 0);
+    return space->vectors + (v - images) * space->a.pattern->cols + images * space->a.pattern->rows;
 }
 
-static chunk chunk_at(const host_space *space, int64_t c)
+static int64_t chunks_in(sp_idx length)
 {
-    return (chunk){c * CHUNK, SP_MIN((c + 1) * CHUNK, space->a->rows)};
+    return sp_ceil_div(length, CHUNK);
 }
 
-static bool is_long(const host_space *space)
+static chunk chunk_at(sp_idx length, int64_t c)
 {
-    return space->a->rows > SP_PARALLEL_MIN;
+    return (chunk){c * CHUNK, SP_MIN((c + 1) * CHUNK, length)};
 }
 
-static wide total(const host_space *space, int64_t product)
+static wide total(const host_space *space, int64_t nchunks, int64_t product)
 {
     wide sum = 0;
-    for (sp_idx c = 0; c < space->nchunks; c++)
-        sum += space->sums[product * space->nchunks + c];
+    for (int64_t c = 0; c < nchunks; c++)
+        sum += space->sums[product * nchunks + c];
     return sum;
 }
 
@@ -64,13 +81,14 @@ SP_VECTORIZED static wide dot(const scalar *x, const scalar *y, chunk part)
 static void project(sp_space *base, int first, int count, int y, sp_number *products)
 {
     const host_space *space = host(base);
-#pragma omp parallel for if (is_long(space))
-    for (sp_idx c = 0; c < space->nchunks; c++)
+    sp_idx n = length_of(space, y);
+    int64_t nchunks = chunks_in(n);
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+    for (int64_t c = 0; c < nchunks; c++)
         for (int k = 0; k < count; k++)
-            space->sums[(int64_t)k * space->nchunks + c] =
-                dot(vector(space, first + k), vector(space, y), chunk_at(space, c));
+            space->sums[k * nchunks + c] = dot(vector(space, first + k), vector(space, y), chunk_at(n, c));
     for (int k = 0; k < count; k++)
-        products[k] = total(space, k);
+        products[k] = total(space, nchunks, k);
 }
 
 SP_VECTORIZED static void mix(scalar *restrict y, scalar keep, const scalar *x, scalar weight, chunk part)
@@ -84,9 +102,11 @@ static void combine(sp_space *base, int y, sp_number keep, int first, int count,
 {
     const host_space *space = host(base);
     scalar *to = vector(space, y);
-#pragma omp parallel for if (is_long(space))
-    for (sp_idx c = 0; c < space->nchunks; c++) {
-        chunk part = chunk_at(space, c);
+    sp_idx n = length_of(space, y);
+    int64_t nchunks = chunks_in(n);
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+    for (int64_t c = 0; c < nchunks; c++) {
+        chunk part = chunk_at(n, c);
         if (keep == 0)
             memset(to + part.begin, 0, (size_t)(part.end - part.begin) * sizeof *to);
         for (int64_t i = part.begin; count == 0 && i < part.end; i++)
@@ -97,14 +117,14 @@ static void combine(sp_space *base, int y, sp_number keep, int first, int count,
             space->sums[c] = dot(to, to, part);
     }
     if (norm)
-        *norm = sqrt(creal(total(space, 0)));
+        *norm = sqrt(creal(total(space, nchunks, 0)));
 }
 
-SP_VECTORIZED static void multiply_chunk(const host_space *space, const scalar *x, scalar *restrict y,
-                                         chunk part)
+SP_VECTORIZED static void multiply_rows(const host_matrix *matrix, const scalar *x, scalar *restrict y,
+                                        chunk part)
 {
-    const sp_matrix *a = space->a;
-    const scalar *value = SCALAR_SINGLE ? space->narrowed : a->value;
+    const sp_matrix *a = matrix->pattern;
+    const scalar *value = matrix->value;
     for (int64_t i = part.begin; i < part.end; i++) {
         scalar sum = 0;
         for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
@@ -113,23 +133,43 @@ SP_VECTORIZED static void multiply_chunk(const host_space *space, const scalar *
     }
 }
 
-static void multiply(sp_space *base, int x, int y, sp_number *product)
+/* Each vector passes through the same instructions as it would alone, and so gets the same bits. */
+static void multiply_several(sp_space *base, bool adjoint, int count, const int *x, const int *y,
+                             sp_number *products)
 {
     const host_space *space = host(base);
-#pragma omp parallel for schedule(guided) if (sp_matrix_nnz(space->a) > 2 * SP_PARALLEL_MIN)
-    for (sp_idx c = 0; c < space->nchunks; c++) {
-        multiply_chunk(space, vector(space, x), vector(space, y), chunk_at(space, c));
-        if (product)
-            space->sums[c] = dot(vector(space, x), vector(space, y), chunk_at(space, c));
+    const host_matrix *matrix = adjoint ? &space->adjoint : &space->a;
+    const sp_matrix *a = matrix->pattern;
+    int64_t nchunks = chunks_in(a->rows);
+#pragma omp parallel for schedule(guided) if (count * sp_matrix_nnz(a) > 2 * SP_PARALLEL_MIN)
+    for (int64_t c = 0; c < nchunks; c++) {
+        chunk part = chunk_at(a->rows, c);
+        int64_t entries = a->start[part.end] - a->start[part.begin];
+        int64_t rows = count == 1 ? CHUNK : (part.end - part.begin) * TILE / (entries + 1) + 1;
+        for (int64_t i = part.begin; i < part.end; i += rows)
+            for (int k = 0; k < count; k++)
+                multiply_rows(matrix, vector(space, x[k]), vector(space, y[k]),
+                              (chunk){i, SP_MIN(i + rows, part.end)});
+        for (int k = 0; products && k < count; k++)
+            space->sums[k * nchunks + c] = dot(vector(space, x[k]), vector(space, y[k]), part);
     }
-    if (product)
-        *product = total(space, 0);
+    for (int k = 0; products && k < count; k++)
+        products[k] = total(space, nchunks, k);
+}
+
+static void multiply(sp_space *base, int x, int y, sp_number *product)
+{
+    multiply_several(base, false, 1, &x, &y, product);
 }
 
 static void precondition(sp_space *base, int r, int z, sp_number *product)
 {
     const host_space *space = host(base);
-    if (space->m.given)
+    const sp_hierarchy *multigrid = space->multigrid;
+    if (multigrid)
+        SP_FOR_TYPE(multigrid->field, multigrid->single, sp_host_cycle)
+        (multigrid, space->cycle_work, SCALAR_SINGLE, vector(space, r), vector(space, z));
+    else if (space->m.given)
         TYPED(sp_host_precondition)(&space->m, vector(space, r), vector(space, z));
     else
         combine(base, z, 0, r, 1, &(sp_number){1}, NULL);
@@ -154,15 +194,16 @@ static void narrow(const wide *from, int64_t count, scalar *to)
 
 static void load(sp_space *base, int v, const void *from)
 {
-    narrow(from, host(base)->a->rows, vector(host(base), v));
+    narrow(from, length_of(host(base), v), vector(host(base), v));
 }
 
 static void store(sp_space *base, int v, void *to)
 {
-    const host_space *space = host(base);
-#pragma omp parallel for if (is_long(space))
-    for (sp_idx i = 0; i < space->a->rows; i++)
-        ((wide *)to)[i] = vector(space, v)[i];
+    const scalar *from = vector(host(base), v);
+    sp_idx n = length_of(host(base), v);
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < n; i++)
+        ((wide *)to)[i] = from[i];
 }
 
 static void *address(sp_space *base, int v)
@@ -174,34 +215,48 @@ static void destroy(sp_space *base)
 {
     host_space *space = host(base);
     TYPED(sp_host_factors_free)(&space->m);
-    sp_free(space->narrowed);
+    sp_free(space->a.narrowed);
+    sp_free(space->adjoint.narrowed);
+    sp_free(space->cycle_work);
     sp_free(space->vectors);
     sp_free(space->sums);
     sp_free(space);
 }
 
+/* False when out of memory. */
+static bool take_matrix(const sp_matrix *a, host_matrix *out)
+{
+    *out = (host_matrix){a, .value = a->value};
+    if (!SCALAR_SINGLE)
+        return true;
+    out->value = out->narrowed = sp_alloc(sp_matrix_nnz(a), sizeof(scalar));
+    if (out->narrowed)
+        narrow(a->value, sp_matrix_nnz(a), out->narrowed);
+    return out->narrowed;
+}
+
 sp_status TYPED(sp_host_space_create)(const sp_space_request *request, sp_space **out)
 {
     static const sp_space_operations operations = {factor,  load,    store,   multiply, precondition,
-                                                   project, combine, address, destroy,  NULL};
+                                                   project, combine, address, destroy,  multiply_several};
     const sp_matrix *a = request->a;
-    int64_t narrowed = SCALAR_SINGLE ? sp_matrix_nnz(a) : 0;
     host_space *space = sp_calloc(1, sizeof *space);
     if (!space)
         return SP_NOMEM;
     space->base.ops = &operations;
     space->base.bytes = (int64_t)sp_host_space_bytes(request);
-    space->a = a;
-    space->nchunks = (sp_idx)sp_ceil_div(a->rows, CHUNK);
-    space->narrowed = sp_alloc(narrowed, sizeof(scalar));
-    space->vectors = sp_alloc((int64_t)request->nvectors * a->rows, sizeof(scalar));
-    space->sums = sp_alloc((int64_t)request->nvectors * space->nchunks, sizeof(wide));
-    if (!space->narrowed || !space->vectors || !space->sums ||
+    space->nvectors = request->nvectors;
+    space->multigrid = request->multigrid;
+    space->cycle_work = sp_alloc(space->multigrid ? sp_cycle_bytes(space->multigrid) : 0, 1);
+    space->vectors =
+        sp_alloc((int64_t)request->nvectors * a->cols + (int64_t)request->nimages * a->rows, sizeof(scalar));
+    space->sums = sp_alloc(request->nvectors * chunks_in(SP_MAX(a->rows, a->cols)), sizeof(wide));
+    if (!space->cycle_work || !space->vectors || !space->sums || !take_matrix(a, &space->a) ||
+        (request->adjoint && !take_matrix(request->adjoint, &space->adjoint)) ||
         (request->m->side->start && TYPED(sp_host_factors_create)(request->m, &space->m) != SP_OK)) {
         destroy(&space->base);
         return SP_NOMEM;
     }
-    narrow(a->value, narrowed, space->narrowed);
     *out = &space->base;
     return SP_OK;
 }

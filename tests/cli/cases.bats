@@ -70,6 +70,8 @@ check_case() {
 @test "vandermonde_in_exact_integers" { check_case; }
 @test "wide_deficient_weighted" { check_case; }
 @test "barrier_terms_called_singular" { check_case; }
+@test "zero_diagonal_first_ilu" { check_case; }
+@test "unstable_ilu_by_default" { check_case; }
 @test "gzip_with_one_bit_flipped" { check_case; }
 @test "amgx_system_file" { check_case; }
 @test "plain_text_rhs" { check_case; }

@@ -12,7 +12,7 @@ load common
 }
 
 @test "the report names the preconditioner and counts the iterations" {
-    exits 0 -R=cg
+    exits 0 -R=cg -M=ic
     prints 'preconditioner ic: 29800 entries'
     prints 'relative residual: [0-9.]+E-11 after 11[0-9] iterations'
     prints 'x\[9999\] = 5.147265E\+00'
@@ -52,7 +52,8 @@ load common
 @test "breakdown and stagnation are told apart" {
     matrix 'coordinate real general' '3 3 3' '2 1 1' '3 2 1' '1 3 1' >shift.mtx
     matrix 'array real general' '3 1' 1 0 0 >b.mtx
-    exits 6 -R=bicgstab -M=none -json -rhs=b.mtx shift.mtx
+    matrix 'coordinate real general' '3 3 2' '1 2 1' '3 3 1' >nilpotent.mtx
+    exits 6 -R=bicgstab -M=none -json -rhs=b.mtx nilpotent.mtx
     record '.status == "breakdown"'
     exits 6 -R=gmres -M=none -restart=2 -json -rhs=b.mtx shift.mtx
     record '.status == "stagnation"'
@@ -160,14 +161,14 @@ chain() {
     says 'not square'
 }
 
-@test "a zero pivot is named by the user's row, and auto does without" {
+@test "a zero pivot is named by the user's row, and auto puts that row last" {
     matrix 'coordinate real general' '3 3 5' '1 1 2' '1 2 1' '2 3 1' '3 2 1' '3 3 1' >a.mtx
     for kind in jacobi sgs ilu parilu; do
         exits 4 -R=gmres -M=$kind a.mtx
         says 'zero pivot in row 2'
     done
     exits 0 -R=gmres -json a.mtx
-    record '.preconditioner == "none"'
+    record '.preconditioner == "ilu" and .iterations == 1'
 }
 
 @test "ic shifts its way past a negative pivot" {

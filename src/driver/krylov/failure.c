@@ -5,11 +5,12 @@
 static sp_status blame_curvature(const sp_failure *failure, sp_error *error)
 {
     bool negated = failure->is_negated, single = failure->is_single;
-    return sp_fail(
-        error, SP_NOT_DEFINITE, "A is %s definite%s: CG met a direction without %s curvature; try %s",
-        negated ? "neither positive nor negative" : "not positive", single ? " in single precision" : "",
-        negated ? "negative" : "positive",
-        single ? "`precision=mixed` or `method=ldl`" : "`method=ldl`, or `method=qr` if it is singular");
+    return sp_fail(error, SP_NOT_DEFINITE,
+                   "A is %s definite%s: CG met a direction without %s curvature; try %s",
+                   negated ? "neither positive nor negative" : "not positive",
+                   single ? " in single precision" : "", negated ? "negative" : "positive",
+                   single ? "`precision=mixed` or `method=ldl`"
+                          : "`method=ldl` or `method=minres`, or `method=qr` if it is singular");
 }
 
 /* For a singular A whose range may well hold b. No direct method but QR takes it. */
@@ -25,6 +26,18 @@ static sp_status blame_singularity(sp_ending ending, const char *state, sp_error
                    ending == SP_RUN_BROKE_DOWN ? "breakdown" : "stagnation", state);
 }
 
+static void describe_state(const sp_failure *failure, char *state, size_t size)
+{
+    char misfit[64] = "";
+    if (failure->method == SP_METHOD_LSMR)
+        snprintf(misfit, sizeof misfit, " and %.1e in the normal equations", failure->misfit);
+    bool by_rows = failure->plain <= failure->tolerance;
+    snprintf(state, size, "after %d iteration%s, at a %srelative residual of %.1e%s, above %.1e%s",
+             failure->iterations, failure->iterations == 1 ? "" : "s", by_rows ? "row-scaled " : "",
+             by_rows ? failure->scaled : failure->plain, misfit, failure->tolerance,
+             failure->tried_others ? ", and no other preconditioner came nearer" : "");
+}
+
 sp_status sp_explain_failure(const sp_failure *failure, sp_error *error)
 {
     if (failure->range.singular && failure->range.least > failure->tolerance)
@@ -34,31 +47,30 @@ sp_status sp_explain_failure(const sp_failure *failure, sp_error *error)
             "relative residual of at least %.1e; correct b, as by balancing the sources of a pure "
             "Neumann problem, or try `method=qr` for a least-squares solution",
             failure->range.least);
-    char state[160];
-    bool by_rows = failure->plain <= failure->tolerance;
-    snprintf(state, sizeof state, "after %d iteration%s, at a %srelative residual of %.1e, above %.1e",
-             failure->iterations, failure->iterations == 1 ? "" : "s", by_rows ? "row-scaled " : "",
-             by_rows ? failure->scaled : failure->plain, failure->tolerance);
+    char state[200];
+    describe_state(failure, state, sizeof state);
     if (failure->range.singular)
         return blame_singularity(failure->ending, state, error);
+    /* Under LSMR, and once all have had a turn, there is no other preconditioner to advise. */
+    bool has_choice = !failure->tried_others && failure->method != SP_METHOD_LSMR;
+    const char *stronger = has_choice ? ", a stronger `preconditioner`" : "";
     switch (failure->ending) {
     case SP_RUN_INDEFINITE_A:
         return blame_curvature(failure, error);
     case SP_RUN_INDEFINITE_M:
         return sp_fail(
             error, SP_NOT_DEFINITE,
-            "the preconditioner is not positive definite, as CG needs; try `preconditioner=jacobi` instead");
+            "the preconditioner is not positive definite, as %s needs; try `preconditioner=jacobi` instead",
+            failure->method == SP_METHOD_MINRES ? "MINRES" : "CG");
     case SP_RUN_EXHAUSTED:
-        return sp_fail(error, SP_NOT_CONVERGED,
-                       "not converged %s; try a larger `maxit`, a stronger `preconditioner` or `method=auto`",
-                       state);
+        return sp_fail(error, SP_NOT_CONVERGED, "not converged %s; try a larger `maxit`%s or `method=auto`",
+                       state, stronger);
     case SP_RUN_BROKE_DOWN:
-        return sp_fail(error, SP_BREAKDOWN, "breakdown %s; try another `preconditioner`, or `method=auto`",
-                       state);
+        return sp_fail(error, SP_BREAKDOWN, "breakdown %s; try %s`method=auto`", state,
+                       has_choice ? "another `preconditioner`, or " : "");
     case SP_RUN_STAGNATED:
-        return sp_fail(error, SP_STAGNATION,
-                       "stagnation %s; try a larger `restart`, a stronger `preconditioner` or `method=auto`",
-                       state);
+        return sp_fail(error, SP_STAGNATION, "stagnation %s; try a larger `restart`%s or `method=auto`",
+                       state, stronger);
     default:
         return sp_fail(error, SP_STAGNATION, "stagnation %s, which rounding errors do not allow; try %s",
                        state, failure->is_single ? "`precision=mixed`" : "a larger `tol` or `method=auto`");

@@ -14,6 +14,9 @@ typedef struct {
  * only leaves `singular` false. */
 SP_TYPED(sp_range, sp_examine_range, sp_solver *solver, const void *b, double tolerance, int budget);
 
+/* The same from the constant vector alone, which takes one pass over A and leaves the space. */
+SP_TYPED(sp_range, sp_examine_balance, const sp_solver *solver, const void *b);
+
 /* Whether every column of A sums to zero, as in a pure Neumann problem. False when out of memory. */
 SP_TYPED(bool, sp_columns_sum_to_zero, const sp_matrix *a);
 
@@ -23,6 +26,9 @@ typedef struct {
     double tolerance, plain, scaled; /* the last two are the relative residuals that were reached */
     sp_range range;
     bool is_negated, is_single; /* the system that was iterated on */
+    sp_method method;
+    double misfit;     /* of the normal equations, under LSMR */
+    bool tried_others; /* preconditioners, which came no nearer */
 } sp_failure;
 
 sp_status sp_explain_failure(const sp_failure *failure, sp_error *error);

@@ -1,298 +1,310 @@
-/* Rounds of a Krylov method. Each solves for a correction in the working precision, and is judged by the true
- * residual, both as it is and scaled by rows. */
-#include <float.h>
-
+/* A Krylov solve: the columns of B go through the attempts in groups, as many at once as the space holds. */
 #include "base/scalar.h"
 #include "driver/krylov/failure.h"
-#include "driver/krylov/residual.h"
+#include "driver/krylov/rounds.h"
+#include "driver/krylov/setup.h"
 #include "sparse/vector.h"
 
-static const double REACH_OF_SINGLE = 1e-4; /* what one round can be trusted to gain */
+/* Once rounding errors have been what stopped a run, another preconditioner is unlikely to do better. It then
+ * gets twice that run's iterations, or as many as read so many entries of A, which takes well under a second.
+ */
+static const double BRIEF_TRY = 1e8;
+
+/* What one attempt has made of a column. */
+typedef struct {
+    sp_failure state;
+    double distance, residual_2norm;
+    int iterations, rounds;
+    int choice;       /* which of the solver's preconditioners, counted as they were taken */
+    sp_report report; /* for what it says of the set-up */
+    sp_history history;
+} outcome;
+
+typedef struct {
+    sp_rounds rounds;
+    int iterations; /* the most in any attempt with the present preconditioner */
+    int attempts;
+    outcome best;   /* the attempt that solved it, or else the one that came nearest */
+    bool x_is_best; /* else, under `force`, that one's x is in best_x */
+    scalar *best_x;
+} column;
 
 typedef struct {
     sp_solver *solver;
-    sp_column column;
-    scalar *passed; /* in the space's order; it is the column's r if that order is A's */
-    double tolerance;
-    int64_t index, columns;
-    sp_history *history;
-    sp_run run;
-    sp_ending ending; /* of the last round */
-    bool failed;
+    scalar *scratch;
+    column *group; /* [SP_MOST_SHARED] */
+    bool is_spent; /* the last group has left the set-up at the end of the choices */
 
-    /* The state from which the next round begins. */
-    bool at_zero;         /* x is zero, and b stands for r */
-    sp_two_norms reached; /* the relative residuals */
-    double norm;          /* of the residual in the method's own system */
-} attempt;
+    const scalar *failed_b; /* of the first column to fail, within its block; or NULL */
+    int64_t failed_block;
+    outcome failure;
+} solve;
 
-static bool is_solved(const attempt *work)
+static void record(column *own)
 {
-    return sp_worse(work->reached) <= work->tolerance;
+    const sp_rounds *rounds = &own->rounds;
+    const sp_solver *solver = rounds->solver;
+    const sp_column *sizes = &rounds->column;
+    outcome *best = &own->best;
+    best->state = (sp_failure){rounds->run.ending,
+                               rounds->run.iterations,
+                               rounds->tolerance,
+                               rounds->reached.plain,
+                               rounds->reached.scaled,
+                               .is_negated = solver->iteration.scale < 0,
+                               .is_single = solver->iteration.single,
+                               .method = solver->options.method,
+                               .misfit = rounds->misfit};
+    best->distance = sp_distance(rounds);
+    best->residual_2norm = hypot(rounds->reached.plain * sizes->size.plain, sizes->out_of_reach);
+    best->iterations = own->iterations;
+    best->rounds = rounds->count;
+    best->report = solver->report;
+    best->history = rounds->history;
+    if (!rounds->is_solved || best->history.count == 0) /* a failed recurrence may end far below the truth */
+        sp_history_add(&best->history, rounds->run.iterations, best->distance);
 }
 
-static double factor_at(const sp_iteration *iteration, int side, sp_idx i)
+/* Proof that A is indefinite tells the user more than a smaller residual. */
+static bool is_nearer(const sp_rounds *rounds, const outcome *best)
 {
-    return iteration->rows.factor[side] ? iteration->rows.factor[side][i] : 1;
+    bool proves = rounds->run.ending == SP_RUN_INDEFINITE_A,
+         proved = best->state.ending == SP_RUN_INDEFINITE_A;
+    return proves == proved ? sp_distance(rounds) < best->distance : proves;
 }
 
-/* Takes the true residual, and unless it will do, makes it ready for a round. */
-static void assess(attempt *work)
+/* Takes note of an attempt. A later one with the same preconditioner stands for the earlier. */
+static sp_status take_note(column *own)
 {
-    const sp_row_sizes *rows = &work->solver->iteration.rows;
-    const sp_column *column = &work->column;
-    work->at_zero = false;
-    work->reached = TYPED(sp_column_residual)(column);
-    if (is_solved(work))
-        return;
-    if (rows->weight)
-        TYPED(sp_column_drop_noise)(column);
-    work->norm = TYPED(sp_weighted_norm)(column->r, rows->factor[0], work->solver->a->rows);
-}
-
-static void begin_at_zero(attempt *work)
-{
-    const sp_row_sizes *rows = &work->solver->iteration.rows;
-    const sp_column *column = &work->column;
-    sp_idx n = work->solver->a->rows;
-    work->at_zero = true;
-    work->reached = (sp_two_norms){1, 1};
-    work->norm =
-        rows->factor[0] ? TYPED(sp_weighted_norm)(column->b, rows->factor[0], n) : column->size.plain;
-    if (rows->npinned == 0)
-        return;
-    memset(column->x, 0, (size_t)n * sizeof(scalar));
-    TYPED(sp_column_relax_pinned)(column);
-    assess(work);
-}
-
-static void begin_at_guess(attempt *work)
-{
-    assess(work);
-    if (is_solved(work) || work->solver->iteration.rows.npinned == 0)
-        return;
-    TYPED(sp_column_relax_pinned)(&work->column);
-    assess(work);
-}
-
-static int most_iterations(const sp_solver *solver)
-{
-    return sp_iteration_limit(solver->options.krylov.most_iterations, solver->a->rows);
-}
-
-/* The end comes with the tolerance, if the residual goes on falling at its rate, or with the last iteration.
- */
-static void watch(void *watcher, int iteration, double norm)
-{
-    attempt *work = watcher;
-    sp_solver *solver = work->solver;
-    double residual = sp_worse(work->reached) * norm;
-    sp_history_add(work->history, iteration, residual);
-    double share = fmax(log(residual) / log(work->tolerance), (double)iteration / most_iterations(solver));
-    sp_progress_reach(solver->options.progress,
-                      ((double)work->index + fmin(share, 1)) / (double)work->columns);
-    if (sp_progress_is_cancelled(solver->options.progress))
-        work->run.most_iterations = 0;
-}
-
-/* Measures the method's own residual as the true one will be. Overwrites r, which the method has by now. */
-static double shortfall(void *watcher)
-{
-    const attempt *work = watcher;
-    const sp_iteration *iteration = &work->solver->iteration;
-    iteration->space->ops->store(iteration->space, SP_VECTOR_R, work->passed);
-#pragma omp parallel for if (iteration->a->rows > SP_PARALLEL_MIN)
-    for (sp_idx p = 0; p < iteration->a->rows; p++) {
-        sp_idx i = iteration->order ? iteration->order[p] : p;
-        work->column.r[i] = work->passed[p] * work->norm / factor_at(iteration, 0, i);
-    }
-    return sp_worse(TYPED(sp_column_relative)(&work->column)) / work->tolerance;
-}
-
-/* A later round aims at a digit or more, to get clear of the rounding errors that made it necessary. One that
- * is needed only because the other norm lags needs no such margin. */
-static double target_for(const attempt *work, int round)
-{
-    double needed = work->tolerance / sp_worse(work->reached);
-    if (round == 0)
-        return needed;
-    return fmin(work->reached.plain, work->reached.scaled) <= work->tolerance ? needed / 2
-                                                                              : fmin(needed, 0.1);
-}
-
-/* Corrects x, and assesses the result. */
-static sp_ending run_round(attempt *work, int round)
-{
-    const sp_iteration *iteration = &work->solver->iteration;
-    const sp_idx *order = iteration->order;
-    const scalar *r = work->at_zero ? work->column.b : work->column.r;
-    sp_idx n = iteration->a->rows;
-    sp_method method = work->solver->options.method;
-    sp_run *run = &work->run;
-    watch(work, run->iterations, 1);
-    if (work->norm == 0)
-        return SP_RUN_CONVERGED;
-    sp_space *space = run->space = iteration->space;
-    run->preconditioned = work->solver->report.preconditioner != SP_M_NONE;
-    run->epsilon = iteration->single ? FLT_EPSILON : DBL_EPSILON;
-    run->reach = iteration->single ? REACH_OF_SINGLE : DBL_EPSILON;
-    run->target = fmax(target_for(work, round), run->reach);
-    run->shortfall = iteration->rows.weight && method != SP_METHOD_GMRES ? shortfall : NULL;
-#pragma omp parallel for if (n > SP_PARALLEL_MIN)
-    for (sp_idx p = 0; p < n; p++) {
-        sp_idx i = order ? order[p] : p;
-        work->passed[p] = r[i] * factor_at(iteration, 0, i) / work->norm;
-    }
-    space->ops->load(space, SP_VECTOR_R, work->passed);
-    sp_ending ending = (method == SP_METHOD_CG      ? sp_cg
-                        : method == SP_METHOD_GMRES ? sp_gmres
-                                                    : sp_bicgstab)(run);
-    space->ops->store(space, SP_VECTOR_X, work->passed);
-#pragma omp parallel for if (n > SP_PARALLEL_MIN)
-    for (sp_idx p = 0; p < n; p++) {
-        sp_idx i = order ? order[p] : p;
-        scalar step = work->passed[p] * (work->norm * iteration->scale) * factor_at(iteration, 1, i);
-        /* Reading fresh pages before writing them would fault twice. */
-        work->column.x[i] = (work->at_zero ? 0 : work->column.x[i]) + step;
-    }
-    TYPED(sp_column_relax_pinned)(&work->column);
-    assess(work);
-    return ending;
-}
-
-/* Rounds go on while each halves the residual. Returns the ending of the last. */
-static sp_ending run_rounds(attempt *work)
-{
-    sp_report *report = &work->solver->report;
-    sp_ending ending = SP_RUN_CONVERGED;
-    work->run.iterations = 0;
-    for (int round = 0; !is_solved(work); round++) {
-        double before = sp_worse(work->reached), norm = work->norm;
-        int spent = work->run.iterations;
-        ending = run_round(work, round);
-        report->iterations = SP_MAX(report->iterations, work->run.iterations);
-        report->refinement_steps = SP_MAX(report->refinement_steps, round);
-        bool may_go_on =
-            ending == SP_RUN_CONVERGED || ending == SP_RUN_BROKE_DOWN || ending == SP_RUN_STAGNATED;
-        bool halved = sp_worse(work->reached) < before / 2 || work->norm < norm / 2;
-        if (work->solver->iteration.space->status || !may_go_on || !halved || work->run.iterations == spent)
-            break;
-    }
-    return ending;
-}
-
-/* Heavy columns can make the rows that hold b look so heavy that no x in double precision meets the tolerance
- * by rows. A row in which b is zero is then judged by its own terms. */
-static bool is_excused(const attempt *work)
-{
-    return work->reached.plain <= work->tolerance &&
-           sp_worse(TYPED(sp_column_excused)(&work->column, work->tolerance)) <= work->tolerance;
-}
-
-static sp_status explain(const attempt *work, sp_error *error)
-{
-    sp_solver *solver = work->solver;
-    sp_failure failure = {work->ending,
-                          work->run.iterations,
-                          work->tolerance,
-                          work->reached.plain,
-                          .scaled = work->reached.scaled,
-                          .is_negated = solver->iteration.scale < 0,
-                          .is_single = solver->iteration.single};
-    if (!solver->iteration.auxiliary)
-        failure.range =
-            TYPED(sp_examine_range)(solver, work->column.b, work->tolerance, most_iterations(solver));
-    return sp_explain_failure(&failure, error);
-}
-
-/* Where the rounds fail, they begin again in each further set-up that the iteration has. If the last fails
- * too, that sets `failed` and is no error. */
-static sp_status solve_column(attempt *work, sp_error *error)
-{
-    sp_solver *solver = work->solver;
-    TYPED(sp_column_measure)(&work->column);
-    if (work->column.size.plain == 0) {
-        memset(work->column.x, 0, (size_t)solver->a->rows * sizeof(scalar));
+    const sp_rounds *rounds = &own->rounds;
+    const sp_solver *solver = rounds->solver;
+    int choice = solver->iteration.choosing.changes;
+    own->iterations = SP_MAX(own->iterations, rounds->run.iterations);
+    own->x_is_best = own->attempts++ == 0 || rounds->is_solved || own->best.choice == choice ||
+                     is_nearer(rounds, &own->best);
+    if (!own->x_is_best)
         return SP_OK;
-    }
-    work->run = (sp_run){.restart = solver->iteration.restart,
-                         .most_iterations = most_iterations(solver),
-                         .watch = watch,
-                         .watcher = work};
-    for (bool keep_x = solver->options.krylov.guess;; keep_x = sp_worse(work->reached) < 1) {
-        (keep_x ? begin_at_guess : begin_at_zero)(work);
-        work->ending = run_rounds(work);
-        if (sp_progress_is_cancelled(solver->options.progress))
-            return SP_CANCELLED;
-        bool space_failed = solver->iteration.space->status;
-        if (!space_failed && work->ending == SP_RUN_NOMEM)
-            return SP_NOMEM;
-        work->failed = !is_solved(work) && !is_excused(work);
-        if (!space_failed && (!work->failed || !sp_iteration_has_fallback(solver)))
-            break;
-        sp_charge(solver, &solver->report.time.solve);
-        sp_status status = (space_failed ? sp_iteration_recover : sp_iteration_fall_back)(solver, error);
-        if (status)
-            return status;
-    }
-    bool overflowed = !isfinite(work->reached.plain);
-    if (overflowed)
-        memset(work->column.x, 0, (size_t)solver->a->rows * sizeof(scalar));
-    solver->report.backward_error = fmax(solver->report.backward_error, overflowed ? 1 : work->reached.plain);
+    record(own);
+    own->best.choice = choice;
+    if (rounds->is_solved || !solver->options.force || solver->options.krylov.preconditioner != SP_M_AUTO)
+        return SP_OK;
+    if (!own->best_x && !(own->best_x = sp_alloc(solver->a->cols, sizeof(scalar))))
+        return SP_NOMEM;
+    copy_vector(rounds->column.x, own->best_x, solver->a->cols);
     return SP_OK;
 }
 
-static bool goes_on(const sp_solver *solver, const attempt *first_failure)
+/* Whether sources that do not balance show at once that no attempt can succeed. */
+static bool is_hopeless(const column *own)
 {
-    return solver->options.force || !first_failure->failed;
+    const sp_rounds *rounds = &own->rounds;
+    return own->attempts == 1 && !sp_fits_least_squares(rounds->solver) &&
+           TYPED(sp_examine_balance)(rounds->solver, rounds->column.b).least > rounds->tolerance;
 }
 
-static sp_status solve_block(sp_solver *solver, const sp_blocks *blocks, scalar *scratch,
-                             attempt *first_failure, sp_error *error)
+/* Gives the pending columns their turn in the present set-up, and keeps those that need another. */
+static sp_status attempt(sp_solver *solver, column **pending, int *count)
 {
-    double tolerance = solver->options.krylov.tolerance;
-    sp_status status = SP_OK;
-    for (sp_idx c = 0; !status && c < blocks->b.cols && goes_on(solver, first_failure); c++) {
-        sp_history history = {0};
-        attempt work = {.solver = solver,
-                        .column = {solver, column_at(&blocks->b, c), column_at(&blocks->x, c), .r = scratch},
-                        .passed = scratch + (solver->iteration.order ? blocks->b.rows : 0),
-                        .tolerance = tolerance > 0 ? tolerance : SP_USUAL_TOLERANCE,
-                        .index = blocks->first + c,
-                        .columns = blocks->total,
-                        .history = &history};
-        status = solve_column(&work, error);
-        if (work.failed || history.count == 0) /* a failed recurrence may end far below the true residual */
-            sp_history_add(&history, work.run.iterations, sp_worse(work.reached));
-        bool is_first_failure = work.failed && !first_failure->failed;
-        if (is_first_failure)
-            *first_failure = work;
-        if (work.index == 0 || is_first_failure)
-            solver->iteration.history = history;
+    int width = solver->iteration.width, left = 0;
+    for (int first = 0; first < *count; first += width) {
+        sp_rounds *rounds[SP_MOST_SHARED];
+        int taken = SP_MIN(width, *count - first);
+        for (int k = 0; k < taken; k++)
+            rounds[k] = &pending[first + k]->rounds;
+        TYPED(sp_take_rounds)(rounds, taken);
     }
-    return status;
+    if (sp_progress_is_cancelled(solver->options.progress))
+        return SP_CANCELLED;
+    if (solver->iteration.space->status)
+        return SP_OK;
+    for (int k = 0; k < *count; k++) {
+        if (pending[k]->rounds.run.ending == SP_RUN_NOMEM || take_note(pending[k]))
+            return SP_NOMEM;
+        if (!pending[k]->rounds.is_solved && !is_hopeless(pending[k]))
+            pending[left++] = pending[k];
+    }
+    *count = left;
+    return SP_OK;
+}
+
+/* Another preconditioner begins at zero, and so does just what it would have done had it been asked for. A
+ * first guess is gone by then, and x stands for it. */
+static void prepare_again(column *own, bool is_new_choice)
+{
+    sp_rounds *rounds = &own->rounds;
+    const sp_solver *solver = rounds->solver;
+    rounds->keeps_x = (!is_new_choice || solver->options.krylov.guess) && sp_distance(rounds) < 1;
+    if (!is_new_choice)
+        return;
+    if (rounds->run.ending == SP_RUN_CONVERGED && !sp_fits_least_squares(solver)) {
+        double brief = fmax(2.0 * own->iterations, BRIEF_TRY / (double)(sp_matrix_nnz(solver->a) + 1));
+        rounds->most_iterations = (int)fmin(rounds->most_iterations, brief);
+    }
+    own->iterations = 0;
+}
+
+/* That all attempts fail is no error here. */
+static sp_status solve_group(solve *work, int count, sp_error *error)
+{
+    sp_solver *solver = work->solver;
+    const sp_iteration *iteration = &solver->iteration;
+    column *pending[SP_MOST_SHARED];
+    for (int k = 0; k < count; k++)
+        pending[k] = &work->group[k];
+    int first_choice = iteration->choosing.changes;
+    for (;;) {
+        sp_status status = attempt(solver, pending, &count);
+        if (status || count == 0)
+            return status;
+        int choice = iteration->choosing.changes;
+        sp_status failure = iteration->space->status ? iteration->space->status : SP_NOT_CONVERGED;
+        *error = iteration->space->error;
+        sp_charge(solver, &solver->report.time.solve);
+        status = sp_iteration_retry(solver, failure, pending[0]->rounds.run.ending, error);
+        if (status) {
+            work->is_spent = iteration->choosing.changes != first_choice;
+            return status == SP_NOT_CONVERGED ? SP_OK : status;
+        }
+        sp_progress_begin(solver->options.progress, "solving", 0);
+        for (int k = 0; k < count; k++)
+            prepare_again(pending[k], iteration->choosing.changes != choice);
+    }
+}
+
+static bool goes_on(const solve *work)
+{
+    return work->solver->options.force || !work->failed_b;
+}
+
+/* Puts a column's best x in place, and its figures into the report. */
+static void conclude(solve *work, const column *own, const sp_blocks *blocks, sp_idx c)
+{
+    sp_solver *solver = work->solver;
+    sp_report *report = &solver->report;
+    const outcome *best = &own->best;
+    const sp_failure *state = &best->state;
+    bool overflowed = !isfinite(state->plain);
+    if (overflowed || (own->best_x && !own->x_is_best))
+        copy_vector(overflowed ? NULL : own->best_x, own->rounds.column.x, solver->a->cols);
+    report->iterations = SP_MAX(report->iterations, best->iterations);
+    report->refinement_steps = SP_MAX(report->refinement_steps, best->rounds - 1);
+    double error = best->distance < fmax(state->plain, state->scaled) ? state->misfit : state->plain;
+    report->backward_error = fmax(report->backward_error, overflowed ? 1 : error);
+    if (sp_fits_least_squares(solver))
+        report->residual_2norm = fmax(report->residual_2norm, best->residual_2norm);
+
+    bool is_first_failure = !own->rounds.is_solved && !work->failed_b;
+    if (blocks->first + c == 0 || is_first_failure)
+        solver->iteration.history = best->history;
+    if (is_first_failure) {
+        work->failed_b = own->rounds.column.b;
+        work->failed_block = blocks->first;
+        work->failure = *best;
+        work->failure.state.tried_others = work->is_spent;
+    }
+}
+
+static void enrol(solve *work, const sp_blocks *blocks, sp_idx first, int count)
+{
+    sp_solver *solver = work->solver;
+    double tolerance = solver->options.krylov.tolerance;
+    for (int k = 0; k < count; k++) {
+        column *own = &work->group[k];
+        own->rounds = (sp_rounds){
+            solver,
+            {solver, column_at(&blocks->b, first + k), column_at(&blocks->x, first + k), .r = work->scratch},
+            .spare = work->scratch + sp_scratch_length(solver) / 2,
+            .tolerance = tolerance > 0 ? tolerance : SP_USUAL_TOLERANCE,
+            .most_iterations = sp_most_iterations(solver),
+            .keeps_x = solver->options.krylov.guess,
+            .done = (double)(blocks->first + first) / (double)blocks->total,
+            .weight = count / (double)blocks->total};
+        own->iterations = own->attempts = 0;
+    }
+}
+
+static sp_status solve_block(solve *work, const sp_blocks *blocks, sp_error *error)
+{
+    sp_solver *solver = work->solver;
+    for (sp_idx first = 0; first < blocks->b.cols && goes_on(work);) {
+        sp_status status = work->is_spent ? sp_iteration_start_over(solver, error) : SP_OK;
+        if (status)
+            return status;
+        work->is_spent = false;
+        int count = SP_MIN(solver->iteration.width, blocks->b.cols - first);
+        enrol(work, blocks, first, count);
+        if ((status = solve_group(work, count, error)))
+            return status;
+        sp_iteration_reopen(solver);
+        for (int k = 0; k < count && goes_on(work); k++)
+            conclude(work, &work->group[k], blocks, first + k);
+        first += count;
+    }
+    return SP_OK;
+}
+
+static void describe_setup(const sp_report *from, sp_report *to)
+{
+    to->preconditioner = from->preconditioner;
+    to->given_up = from->given_up;
+    to->given_up_for = from->given_up_for;
+    to->ordering = from->ordering;
+    to->backend = from->backend;
+    to->precision = from->precision;
+    to->format = from->format;
+    to->factor_nnz = from->factor_nnz;
+    to->shift = from->shift;
+    to->levels = from->levels;
+    to->complexity = from->complexity;
+}
+
+/* The cause is sought last, as that gives up the space. It needs the failure's b back in its place. */
+static sp_status explain(solve *work, sp_error *error)
+{
+    sp_solver *solver = work->solver;
+    sp_failure *failure = &work->failure.state;
+    if (!solver->iteration.auxiliary && !sp_fits_least_squares(solver))
+        failure->range =
+            TYPED(sp_examine_range)(solver, work->failed_b, failure->tolerance, sp_most_iterations(solver));
+    if (!solver->iteration.auxiliary) {
+        sp_iteration_drop_space(&solver->iteration);
+        describe_setup(&work->failure.report, &solver->report);
+    }
+    return sp_explain_failure(failure, error);
+}
+
+static sp_status solve_blocks(solve *work, sp_blocks *blocks, sp_error *error)
+{
+    sp_solver *solver = work->solver;
+    sp_status status = sp_setup_widen(solver, blocks->b.cols, error);
+    if (status)
+        status = sp_iteration_retry(solver, status, SP_RUN_BROKE_DOWN, error);
+    sp_progress_begin(solver->options.progress, "solving", 0);
+    for (int64_t first = 0; !status && first < blocks->total && goes_on(work); first += blocks->b.cols) {
+        status = sp_blocks_load(blocks, first, SP_BLOCK_COLUMNS, error);
+        if (!status)
+            status = solve_block(work, blocks, error);
+        if (!status && goes_on(work))
+            status = sp_blocks_deliver(blocks, error);
+    }
+    return status || !work->failed_b ? status
+                                     : sp_blocks_load(blocks, work->failed_block, SP_BLOCK_COLUMNS, error);
 }
 
 sp_status TYPED(sp_iterate)(sp_solver *solver, sp_blocks *blocks, sp_error *error)
 {
-    scalar *scratch = sp_alloc((solver->iteration.order ? 2 : 1) * (int64_t)solver->a->rows, sizeof *scratch);
-    sp_status status = scratch ? SP_OK : SP_NOMEM;
-    sp_progress_begin(solver->options.progress, "solving", 0);
-    attempt first_failure = {0};
-    int64_t failed_block = 0;
-    for (int64_t first = 0; !status && first < blocks->total && goes_on(solver, &first_failure);
-         first += blocks->b.cols) {
-        failed_block = first_failure.failed ? failed_block : first;
-        status = sp_blocks_load(blocks, first, SP_BLOCK_COLUMNS, error);
-        if (!status)
-            status = solve_block(solver, blocks, scratch, &first_failure, error);
-        if (!status && goes_on(solver, &first_failure))
-            status = sp_blocks_deliver(blocks, error);
-    }
-    sp_free(scratch);
-    /* The cause is sought last, as that gives up the space. It needs the failure's b back in its place. */
-    if (!status && first_failure.failed)
-        status = sp_blocks_load(blocks, failed_block, SP_BLOCK_COLUMNS, error);
-    solver->report.has_x = !status && goes_on(solver, &first_failure);
-    return status || !first_failure.failed ? status : explain(&first_failure, error);
+    int most = SP_MIN(blocks->b.cols, SP_MOST_SHARED);
+    solve work = {solver, sp_alloc(sp_scratch_length(solver), sizeof(scalar)),
+                  .group = sp_calloc(most, sizeof(column))};
+    sp_status status = work.scratch && work.group ? solve_blocks(&work, blocks, error) : SP_NOMEM;
+    for (int k = 0; work.group && k < most; k++)
+        sp_free(work.group[k].best_x);
+    sp_free(work.group);
+    sp_free(work.scratch);
+    solver->report.has_x = !status && goes_on(&work);
+    if (!status && work.failed_b)
+        return explain(&work, error);
+    if (!status && solver->report.preconditioner == SP_M_AMG)
+        sp_multigrid_note(&solver->iteration.multigrid, solver->report.iterations);
+    return status;
 }

@@ -8,6 +8,7 @@
 #include "base/scalar.h"
 #include "driver/krylov/failure.h"
 #include "driver/krylov/residual.h"
+#include "driver/krylov/setup.h"
 #include "sparse/dust.h"
 #include "sparse/vector.h"
 
@@ -165,19 +166,28 @@ static bool has_null_vector(const sp_solver *solver, int budget, scalar *vectors
     return result == FOUND;
 }
 
+sp_range TYPED(sp_examine_balance)(const sp_solver *solver, const void *b)
+{
+    sp_idx n = solver->a->rows;
+    scalar *y = TYPED(sp_columns_sum_to_zero)(solver->a) ? sp_alloc(2 * (int64_t)n, sizeof *y) : NULL;
+    if (!y)
+        return (sp_range){0};
+    for (sp_idx i = 0; i < n; i++)
+        y[i] = 1;
+    sp_range range = {true, least_residual(solver, y, NULL_VECTOR, b, y + n)};
+    sp_free(y);
+    return range;
+}
+
 sp_range TYPED(sp_examine_range)(sp_solver *solver, const void *b, double tolerance, int budget)
 {
     sp_idx n = solver->a->rows;
     sp_iteration_drop_space(&solver->iteration);
-    sp_range range = {0};
-    scalar *y = sp_alloc(3 * (int64_t)n, sizeof *y);
-    if (y && TYPED(sp_columns_sum_to_zero)(solver->a)) {
-        for (sp_idx i = 0; i < n; i++)
-            y[i] = 1;
-        range = (sp_range){true, least_residual(solver, y, NULL_VECTOR, b, y + n)};
-    }
+    sp_multigrid_release(&solver->iteration.multigrid);
+    sp_range range = TYPED(sp_examine_balance)(solver, b);
     /* Sources that balance in all may yet fail to in each connected part. */
-    if (y && range.least <= tolerance && has_null_vector(solver, budget, y))
+    scalar *y = range.least <= tolerance ? sp_alloc(3 * (int64_t)n, sizeof *y) : NULL;
+    if (y && has_null_vector(solver, budget, y))
         range = (sp_range){true, least_residual(solver, y, FOUND_TO, b, y + n)};
     sp_free(y);
     return range;

@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "base/scalar.h"
-#include "iterative/krylov/krylov.h"
+#include "driver/krylov/setup.h"
 #include "sparse/vector.h"
 
 enum { PIECES = 64 };
@@ -46,14 +46,32 @@ static sp_two_norms norms_of(const sp_solver *solver, const scalar *v)
 
 static double middle_norm(const sp_solver *solver, const scalar *v)
 {
-    const double *factor = solver->iteration.rows.factor[1];
-    return factor ? TYPED(sp_weighted_norm)(v, factor, solver->a->rows) : 0;
+    double *const *factor = solver->iteration.rows.factor;
+    return factor[0] && factor[1] ? TYPED(sp_weighted_norm)(v, factor[0], solver->a->rows) : 0;
+}
+
+/* Clears those rows of r, and returns the norm that they had. */
+static double clear_empty_rows(const sp_column *column)
+{
+    const sp_row_list *empty = &column->solver->iteration.rows.empty;
+    double norm = 0;
+    for (sp_idx p = 0; p < empty->count; p++) {
+        norm = hypot(norm, scalar_abs(column->r[empty->row[p]]));
+        column->r[empty->row[p]] = 0;
+    }
+    return norm;
 }
 
 void TYPED(sp_column_measure)(sp_column *column)
 {
-    column->size = norms_of(column->solver, column->b);
-    column->middle_size = middle_norm(column->solver, column->b);
+    const scalar *b = column->b;
+    if (column->solver->iteration.rows.empty.count > 0) {
+        copy_vector(b, column->r, column->solver->a->rows);
+        column->out_of_reach = clear_empty_rows(column);
+        b = column->r;
+    }
+    column->size = norms_of(column->solver, b);
+    column->middle_size = middle_norm(column->solver, b);
 }
 
 static double ratio(double norm, double size)
@@ -70,21 +88,23 @@ sp_two_norms TYPED(sp_column_relative)(const sp_column *column)
 }
 
 /* A GPU that holds A itself multiplies in less time than the host takes to read it. */
-sp_two_norms TYPED(sp_column_residual)(const sp_column *column)
+sp_two_norms TYPED(sp_column_residual)(const sp_column *column, const sp_run *run)
 {
     const sp_matrix *a = column->solver->a;
     const sp_iteration *iteration = &column->solver->iteration;
-    sp_space *space = iteration->space;
+    sp_space *space = run->space;
+    int x = sp_vector(run, SP_VECTOR_X), image = sp_vector(run, run->method.rhs);
     bool on_gpu = column->solver->report.backend == SP_BACKEND_GPU && iteration->a == a && !iteration->single;
     if (on_gpu) {
-        space->ops->load(space, SP_VECTOR_X, column->x);
-        space->ops->multiply(space, SP_VECTOR_X, SP_VECTOR_R, NULL);
-        space->ops->store(space, SP_VECTOR_R, column->r);
+        space->ops->load(space, x, column->x);
+        space->ops->multiply(space, x, image, NULL);
+        space->ops->store(space, image, column->r);
         on_gpu = !space->status;
     }
 #pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < a->rows; i++)
         column->r[i] = column->b[i] - (on_gpu ? column->r[i] : multiply_row(a, i, column->x).sum);
+    clear_empty_rows(column);
     return TYPED(sp_column_relative)(column);
 }
 
@@ -93,8 +113,8 @@ void TYPED(sp_column_relax_pinned)(const sp_column *column)
 {
     const sp_matrix *a = column->solver->a;
     const sp_row_sizes *rows = &column->solver->iteration.rows;
-    for (sp_idx p = 0; p < rows->npinned; p++) {
-        sp_idx i = rows->pinned[p];
+    for (sp_idx p = 0; p < rows->pinned.count; p++) {
+        sp_idx i = rows->pinned.row[p];
         scalar diagonal = ((const scalar *)a->value)[sp_matrix_find(a, i, i)];
         column->x[i] = 0;
         column->x[i] = (column->b[i] - multiply_row(a, i, column->x).sum) / diagonal;
@@ -120,4 +140,74 @@ sp_two_norms TYPED(sp_column_excused)(const sp_column *column, double tolerance)
         column->r[i] = excused ? 0 : column->b[i] - product.sum;
     }
     return TYPED(sp_column_relative)(column);
+}
+
+/* The 2-norms of the entries of A^H r and of their terms, in each of two scalings. */
+typedef struct {
+    double left[2], terms[2];
+} misfit;
+
+/* `noise` is what rounding may have put into each entry of r, or NULL. The scaling of the iteration's adjoint
+ * is exact, and that of its rows cancels. */
+static void add_misfit(const sp_column *column, double norm, const double *noise, sp_idx j, misfit *sums)
+{
+    const sp_iteration *iteration = &column->solver->iteration;
+    const sp_matrix *adjoint = &iteration->adjoint;
+    const sp_row_sizes *rows = &iteration->rows;
+    scalar sum = 0;
+    double terms = 0, excused = 0, size[2] = {0};
+    for (int64_t k = adjoint->start[j]; k < adjoint->start[j + 1]; k++) {
+        sp_idx i = adjoint->index[k];
+        scalar entry = ((const scalar *)adjoint->value)[k] / (rows->factor[0] ? rows->factor[0][i] : 1);
+        scalar term = entry * (column->r[i] / norm);
+        sum += term;
+        terms += scalar_abs(term);
+        excused += noise ? scalar_abs(entry) * (noise[i] / norm) : 0;
+        size[0] = SP_MAX(size[0], scalar_abs(entry));
+        size[1] += noise ? 0 : scalar_abs(entry) / (rows->weight[i] * rows->largest);
+    }
+    for (int s = 0; s < 2; s++)
+        if (size[s] > 0) {
+            sums->left[s] = hypot(sums->left[s], fdim(scalar_abs(sum), excused) / size[s]);
+            sums->terms[s] = hypot(sums->terms[s], terms / size[s]);
+        }
+}
+
+/* The noise of heavy rows would excuse anything in the light ones. */
+static const double *find_noise(const sp_column *column, double *noise)
+{
+    const sp_matrix *a = column->solver->a;
+    if (column->solver->iteration.rows.spread > SP_UNEVEN)
+        return NULL;
+#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < a->rows; i++)
+        noise[i] = DBL_EPSILON * (scalar_abs(column->b[i]) + multiply_row(a, i, column->x).magnitude);
+    return noise;
+}
+
+double TYPED(sp_column_misfit)(const sp_column *column, double *scratch)
+{
+    const sp_matrix *a = column->solver->a;
+    double norm = TYPED(sp_weighted_norm)(column->r, NULL, a->rows);
+    if (norm == 0 || !isfinite(norm))
+        return norm;
+    const double *noise = find_noise(column, scratch);
+    misfit parts[PIECES];
+#pragma omp parallel for schedule(dynamic) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (int64_t piece = 0; piece < PIECES; piece++) {
+        misfit sums = {0};
+        for (int64_t j = a->cols * piece / PIECES; j < a->cols * (piece + 1) / PIECES; j++)
+            add_misfit(column, norm, noise, (sp_idx)j, &sums);
+        parts[piece] = sums;
+    }
+    double worst = 0;
+    for (int s = 0; s < 2; s++) {
+        double left = 0, terms = 0;
+        for (int piece = 0; piece < PIECES; piece++) {
+            left = hypot(left, parts[piece].left[s]);
+            terms = hypot(terms, parts[piece].terms[s]);
+        }
+        worst = fmax(worst, ratio(left, terms));
+    }
+    return worst;
 }

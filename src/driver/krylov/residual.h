@@ -20,13 +20,15 @@ typedef struct {
     scalar *x, *r;
     sp_two_norms size;  /* of b */
     double middle_size; /* of b under a symmetric equilibration, if there is one; else 0 */
+    double
+        out_of_reach; /* b's norm in the empty rows of a least-squares problem, which all else leaves out */
 } sp_column;
 
 /* The 2-norm of v times the weights, or of v if they are NULL. Neither overflows nor underflows, and is
  * infinite if an entry is not a number. */
 double TYPED(sp_weighted_norm)(const scalar *v, const double *weight, int64_t count);
 
-/* Sets the column's sizes. */
+/* Sets the column's sizes. May overwrite r. */
 void TYPED(sp_column_measure)(sp_column *column);
 
 /* The norms of r as it stands, each relative to b's. A symmetric equilibration weighs the rows halfway
@@ -34,8 +36,14 @@ void TYPED(sp_column_measure)(sp_column *column);
  */
 sp_two_norms TYPED(sp_column_relative)(const sp_column *column);
 
-/* Sets r = b - A x, and returns those. Overwrites the space's vectors. */
-sp_two_norms TYPED(sp_column_residual)(const sp_column *column);
+/* Sets r = b - A x, and returns those. Overwrites the run's vectors. */
+sp_two_norms TYPED(sp_column_residual)(const sp_column *column, const sp_run *run);
+
+/* How far that r is from meeting the normal equations: the norm of A^H r over that of |A^H| |r|, with each
+ * entry of both divided by the largest in its column of A. In an even A, what the rounding of r can explain
+ * is first taken off. In an uneven one, which could hide its light rows, the ratio with each entry divided by
+ * that of |A^H| times the rows' largest entries counts too. `scratch` has room for a column. */
+double TYPED(sp_column_misfit)(const sp_column *column, double *scratch);
 
 /* Solves each pinned row for its own unknown. */
 void TYPED(sp_column_relax_pinned)(const sp_column *column);

@@ -1,6 +1,7 @@
 #include "driver/krylov/scale.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/parallel.h"
@@ -15,7 +16,39 @@ static const double PINNED = 1e-4;
  */
 static const double MOST_COUPLING = 10;
 
-static double diagonal_size(const sp_matrix *a, sp_idx i)
+/* Scaling gains LSMR too little to pay for its probe unless the norms span more than this. */
+static const double UNEVEN_NORMS = 4;
+
+enum { SAFE_EXPONENT = 20 }; /* the squares of such entries, and more, fit in single precision */
+
+double sp_largest_entry(const sp_matrix *a)
+{
+    double most = 0;
+#pragma omp parallel for reduction(max : most) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (int64_t k = 0; k < sp_matrix_nnz(a); k++)
+        most = SP_MAX(most, sp_magnitude(a, k));
+    return most;
+}
+
+double sp_scale_for(double largest)
+{
+    int exponent = 0;
+    frexp(largest, &exponent);
+    return abs(exponent) <= SAFE_EXPONENT ? 1 : ldexp(1, SP_MIN(-exponent, 1023));
+}
+
+void sp_scale_values(const sp_matrix *a, double *to, const double *row, const double *col, double all)
+{
+    const double *value = a->value;
+    int parts = a->field == SP_COMPLEX ? 2 : 1;
+#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < a->rows; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+            for (int64_t at = parts * k; at < parts * (k + 1); at++)
+                to[at] = value[at] * (row ? row[i] : 1) * (col ? col[a->index[k]] : 1) * all;
+}
+
+double sp_diagonal_size(const sp_matrix *a, sp_idx i)
 {
     int64_t k = sp_matrix_find(a, i, i);
     return k < 0 ? 0 : sp_magnitude(a, k);
@@ -29,21 +62,39 @@ static bool is_pinned(const sp_matrix *a, sp_idx i)
     return others < PINNED * diagonal;
 }
 
-static sp_status find_pinned(const sp_matrix *a, sp_row_sizes *sizes)
+static bool is_empty(const sp_matrix *a, sp_idx i)
 {
-    sp_idx *pinned = sizes->pinned = sp_alloc(a->rows, sizeof *pinned);
-    if (!pinned)
-        return SP_NOMEM;
-#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++)
-        pinned[i] = is_pinned(a, i);
-    for (sp_idx i = 0; i < a->rows; i++)
-        if (pinned[i])
-            pinned[sizes->npinned++] = i;
-    return SP_OK;
+    return sp_largest_in_row(a, i) == 0;
 }
 
-sp_status sp_row_sizes_find(const sp_matrix *a, sp_row_sizes *out)
+static sp_status list_rows(const sp_matrix *a, bool (*belongs)(const sp_matrix *, sp_idx), sp_row_list *out)
+{
+    enum { PIECES = 64 };
+    int64_t start[PIECES + 1] = {0};
+    bool *is_listed = sp_alloc(a->rows, sizeof *is_listed);
+    if (!is_listed)
+        return SP_NOMEM;
+#pragma omp parallel for schedule(dynamic) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (int64_t piece = 0; piece < PIECES; piece++) {
+        int64_t count = 0;
+        for (int64_t i = a->rows * piece / PIECES; i < a->rows * (piece + 1) / PIECES; i++)
+            count += is_listed[i] = belongs(a, (sp_idx)i);
+        start[piece + 1] = count;
+    }
+    sp_idx total = (sp_idx)sp_counts_to_offsets(PIECES, start);
+    if ((out->row = sp_alloc(total, sizeof *out->row))) {
+        out->count = total;
+#pragma omp parallel for if (a->rows > SP_PARALLEL_MIN)
+        for (int64_t piece = 0; piece < PIECES; piece++)
+            for (int64_t i = a->rows * piece / PIECES, at = start[piece]; at < start[piece + 1]; i++)
+                if (is_listed[i])
+                    out->row[at++] = (sp_idx)i;
+    }
+    sp_free(is_listed);
+    return out->row ? SP_OK : SP_NOMEM;
+}
+
+static sp_status weigh_rows(const sp_matrix *a, sp_row_sizes *out)
 {
     double most = 0, least = INFINITY;
     bool large = sp_matrix_nnz(a) > SP_PARALLEL_MIN;
@@ -67,7 +118,15 @@ sp_status sp_row_sizes_find(const sp_matrix *a, sp_row_sizes *out)
         weight[i] = 1 / SP_MAX(weight[i] > 0 ? weight[i] : least, DBL_MIN);
     out->weight = weight;
     out->spread = most / least;
-    return out->spread > SP_UNEVEN ? find_pinned(a, out) : SP_OK;
+    return SP_OK;
+}
+
+sp_status sp_row_sizes_find(const sp_matrix *a, bool least_squares, sp_row_sizes *out)
+{
+    sp_status status = weigh_rows(a, out);
+    if (!status && least_squares)
+        return list_rows(a, is_empty, &out->empty);
+    return status || out->spread <= SP_UNEVEN ? status : list_rows(a, is_pinned, &out->pinned);
 }
 
 sp_status sp_suits_symmetric_scaling(const sp_matrix *a, bool *suits)
@@ -81,31 +140,73 @@ sp_status sp_suits_symmetric_scaling(const sp_matrix *a, bool *suits)
     bool bounded = true;
 #pragma omp parallel for schedule(dynamic, 2048) reduction(&& : bounded) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < a->rows; i++) {
-        double bound = MOST_COUPLING * sqrt(diagonal_size(a, i));
+        double bound = MOST_COUPLING * sqrt(sp_diagonal_size(a, i));
         for (int64_t k = a->start[i]; bounded && k < a->start[i + 1] && a->index[k] < i; k++)
-            bounded = sp_magnitude(a, k) <= bound * sqrt(diagonal_size(a, a->index[k]));
+            bounded = sp_magnitude(a, k) <= bound * sqrt(sp_diagonal_size(a, a->index[k]));
     }
     *suits = bounded;
     return SP_OK;
 }
 
-sp_status sp_row_sizes_equilibrate(const sp_matrix *a, bool symmetric, sp_row_sizes *sizes)
+static double nearest_power_of_two(double exponent)
+{
+    return ldexp(1, (int)lround(exponent));
+}
+
+sp_status sp_row_sizes_equilibrate(const sp_matrix *a, sp_equilibration how, sp_row_sizes *sizes)
 {
     double *factor = sizes->factor[0] = sp_alloc(a->rows, sizeof *factor);
-    sizes->factor[1] = symmetric ? factor : NULL;
+    sizes->factor[1] = how == SP_ROWS_ALONE ? NULL : factor;
     if (!factor)
         return SP_NOMEM;
 #pragma omp parallel for if (a->rows > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < a->rows; i++) {
-        double diagonal = symmetric ? diagonal_size(a, i) : 0;
+        double diagonal = how == SP_BOTH_BY_DIAGONAL ? sp_diagonal_size(a, i) : 0;
         double exact = diagonal >= DBL_MIN ? 1 / diagonal : sizes->weight[i];
-        factor[i] = ldexp(1, (int)lround(log2(exact) / (symmetric ? 2 : 1)));
+        factor[i] = nearest_power_of_two(log2(exact) / (how == SP_ROWS_ALONE ? 1 : 2));
     }
     return SP_OK;
 }
 
+/* The 2-norm of a row, to within a factor of sqrt(2) if it is complex. */
+static double row_norm(const sp_matrix *a, sp_idx i)
+{
+    double largest = sp_largest_in_row(a, i), squares = 0;
+    for (int64_t k = a->start[i]; largest > 0 && k < a->start[i + 1]; k++)
+        squares += sp_magnitude(a, k) / largest * (sp_magnitude(a, k) / largest);
+    return fmin(largest * sqrt(squares), DBL_MAX);
+}
+
+sp_status sp_row_sizes_normalise(const sp_matrix *lines, int side, sp_row_sizes *sizes)
+{
+    double *factor = sizes->factor[side] = sp_alloc(lines->rows, sizeof *factor);
+    if (!factor)
+        return SP_NOMEM;
+#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(lines) > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < lines->rows; i++) {
+        double norm = row_norm(lines, i);
+        factor[i] = norm > 0 ? nearest_power_of_two(-log2(fmax(norm, DBL_MIN))) : 1;
+    }
+    return SP_OK;
+}
+
+bool sp_row_norms_are_uneven(const sp_matrix *a)
+{
+    double most = 0, least = INFINITY;
+    bool large = sp_matrix_nnz(a) > SP_PARALLEL_MIN;
+#pragma omp parallel for schedule(dynamic, 2048) reduction(max : most) reduction(min : least) if (large)
+    for (sp_idx i = 0; i < a->rows; i++) {
+        double norm = row_norm(a, i);
+        most = SP_MAX(most, norm);
+        least = norm > 0 ? SP_MIN(least, norm) : least;
+    }
+    return most > UNEVEN_NORMS * least;
+}
+
 void sp_row_sizes_drop_factors(sp_row_sizes *sizes)
 {
+    if (sizes->factor[1] != sizes->factor[0])
+        sp_free(sizes->factor[1]);
     sp_free(sizes->factor[0]);
     sizes->factor[0] = sizes->factor[1] = NULL;
 }
@@ -114,6 +215,7 @@ void sp_row_sizes_free(sp_row_sizes *sizes)
 {
     sp_row_sizes_drop_factors(sizes);
     sp_free(sizes->weight);
-    sp_free(sizes->pinned);
+    sp_free(sizes->pinned.row);
+    sp_free(sizes->empty.row);
     *sizes = (sp_row_sizes){0};
 }

@@ -1,34 +1,49 @@
-/* Conjugate gradients. */
-#include "iterative/krylov/krylov.h"
+/* Conjugate gradients (Hestenes and Stiefel). */
+#include "iterative/krylov/method.h"
 
 /* A p and M^-1 r are never needed at the same time, and share a vector. */
 enum { X = SP_VECTOR_X, R = SP_VECTOR_R, P = SP_VECTOR_FREE, IMAGE };
 
+typedef struct {
+    double norm; /* of r */
+    double rho;  /* r^H M^-1 r */
+} cg;
+
+static sp_stage advance;
+
+static sp_ending choose_direction(sp_run *run)
+{
+    cg *state = run->state;
+    if (sp_is_exhausted(run))
+        return SP_RUN_EXHAUSTED;
+    sp_number product = state->norm * state->norm;
+    if (run->preconditioned)
+        sp_precondition(run, R, IMAGE, &product);
+    double rho = creal(product);
+    if (!(rho > 0 && isfinite(rho)))
+        return rho < 0 && isfinite(rho) ? SP_RUN_INDEFINITE_M : SP_RUN_BROKE_DOWN;
+    sp_update(run, P, rho / state->rho, 1, run->preconditioned ? IMAGE : R, NULL);
+    state->rho = rho;
+    return sp_ask_with_inner(run, P, IMAGE, advance);
+}
+
+static sp_ending advance(sp_run *run)
+{
+    cg *state = run->state;
+    double curvature = creal(run->product.inner);
+    if (!(curvature > 0 && isfinite(curvature)))
+        return isfinite(curvature) ? SP_RUN_INDEFINITE_A : SP_RUN_BROKE_DOWN;
+    sp_update(run, X, 1, state->rho / curvature, P, NULL);
+    sp_update(run, R, 1, -state->rho / curvature, IMAGE, &state->norm);
+    run->iterations++;
+    return sp_converges(run, state->norm) ? SP_RUN_CONVERGED : choose_direction(run);
+}
+
 sp_ending sp_cg(sp_run *run)
 {
-    sp_space *space = run->space;
-    sp_rescale(space, X, 0);
-    double norm = 1;
-    double previous = INFINITY;
-    while (run->iterations < run->most_iterations) {
-        sp_number product = norm * norm;
-        if (run->preconditioned)
-            space->ops->precondition(space, R, IMAGE, &product);
-        double rho = creal(product);
-        if (!(rho > 0 && isfinite(rho)))
-            return rho < 0 && isfinite(rho) ? SP_RUN_INDEFINITE_M : SP_RUN_BROKE_DOWN;
-        sp_update(space, P, rho / previous, 1, run->preconditioned ? IMAGE : R, NULL);
-        previous = rho;
-
-        space->ops->multiply(space, P, IMAGE, &product);
-        double curvature = creal(product);
-        if (!(curvature > 0 && isfinite(curvature)))
-            return isfinite(curvature) ? SP_RUN_INDEFINITE_A : SP_RUN_BROKE_DOWN;
-        sp_update(space, X, 1, rho / curvature, P, NULL);
-        sp_update(space, R, 1, -rho / curvature, IMAGE, &norm);
-        run->iterations++;
-        if (sp_converges(run, norm))
-            return SP_RUN_CONVERGED;
-    }
-    return SP_RUN_EXHAUSTED;
+    cg *state = sp_begin(run, sizeof *state);
+    if (!state)
+        return SP_RUN_NOMEM;
+    *state = (cg){.norm = 1, .rho = INFINITY};
+    return choose_direction(run);
 }

@@ -14,6 +14,10 @@ typedef struct {
 sp_status sp_take_lower(const sp_matrix *a, sp_triangle_form form, sp_matrix *out);
 void sp_triangles_free(sp_triangles *m); /* accepts a zeroed value */
 
+/* For a Hermitian A with any diagonal: a matrix with a positive one, whose triangles make a positive definite
+ * M. On failure (SP_NOMEM) *out is untouched. */
+sp_status sp_take_definite_blocks(const sp_matrix *a, sp_matrix *out);
+
 /* A with a stored zero wherever elimination fills in at no more than the given level: A's entries have level
  * 0, and fill has the sum of the two levels that cause it, plus 1. Serial. Stops with SP_NOMEM and the
  * figures once a factorization of that size could not fit under the memory limit. */
