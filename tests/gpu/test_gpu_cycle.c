@@ -170,7 +170,7 @@ static void one_level(void **state)
 {
     begin(state);
     for (int has_inverse = 0; has_inverse < 2; has_inverse++)
-        for (sp_idx lines = 1; lines < 400; lines += 332)
+        for (sp_idx lines = 1; lines <= SP_LARGEST_COARSEST; lines += SP_LARGEST_COARSEST - 1)
             check_cycles(&(level_shape){lines, 1, 3}, 1, has_inverse);
 }
 

@@ -237,6 +237,34 @@ static void auto_weighs_the_shape_of_the_tree(void **state)
     omp_set_num_threads(usual);
 }
 
+/* Only the order of sums differs, so the GPU takes about the CPU's iterations. Columns share its products. */
+static void multigrid_iterates_as_on_the_cpu(void **state)
+{
+    sp_field field = begin(state);
+    static const sp_method methods[] = {SP_METHOD_CG, SP_METHOD_MINRES, SP_METHOD_GMRES};
+    for (size_t k = 0; k < SP_COUNT(methods); k++) {
+        sp_triplets t = k % 2 ? shifted_grid(200, 2, 0, 1e-2, field) : shifted_grid(30, 3, 0, 1e-2, field);
+        sp_matrix a = assemble(&t);
+        sp_dense b = random_dense(a.rows, 3, field);
+        sp_options options = {.method = methods[k],
+                              .backend = SP_BACKEND_CPU,
+                              .krylov = {.preconditioner = SP_M_AMG, .tolerance = 1e-10}};
+        outcome host = run(&a, &b, options);
+        options.backend = SP_BACKEND_GPU;
+        outcome device = run(&a, &b, options), again = run(&a, &b, options);
+        assert_true(host.status == SP_OK && device.status == SP_OK && again.status == SP_OK);
+        assert_int_equal(device.report.backend, SP_BACKEND_GPU);
+        assert_in_range(device.report.iterations, host.report.iterations - 1, host.report.iterations + 1);
+        assert_true(distance(&device.x, &host.x) < 1e-7);
+        assert_memory_equal(device.x.value, again.x.value, sp_dense_bytes(&b));
+        sp_dense_free(&host.x);
+        sp_dense_free(&device.x);
+        sp_dense_free(&again.x);
+        sp_dense_free(&b);
+        sp_matrix_free(&a);
+    }
+}
+
 static const sp_field fields[] = {SP_REAL, SP_COMPLEX};
 #define IN_BOTH_FIELDS(test) CASE(test, "real", &fields[0]), CASE(test, "complex", &fields[1])
 
@@ -248,6 +276,7 @@ int main(int argc, char **argv)
         IN_BOTH_FIELDS(singletons_in_few_and_many_stages),
         IN_BOTH_FIELDS(singular_matrices_are_left_to_the_cpu),
         IN_BOTH_FIELDS(growth_is_refined_away_or_handed_over),
+        IN_BOTH_FIELDS(multigrid_iterates_as_on_the_cpu),
         CASE(auto_weighs_the_shape_of_the_tree, "real", &fields[0]),
     };
     return run_on_gpu(tests, SP_COUNT(tests), argc, argv);
