@@ -9,6 +9,16 @@
 
 enum { WORTH_THREADS = 30000 }; /* entries of a matrix */
 
+enum { GROUP = 8 }; /* lanes whose columns fit in the processor's registers */
+
+/* One core's own prefetcher does not keep up with two streams and the unknowns besides. */
+SP_INLINE void fetch_ahead(const void *from, size_t bytes)
+{
+    enum { CACHE_LINE = 64, AHEAD = 2048 };
+    for (size_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch((const char *)from + at + AHEAD);
+}
+
 /* Sets the sums of a slice's lines, among those of its window. */
 SP_INLINE void sum_slice(const sp_sliced *a, int64_t s, const scalar *restrict x, scalar *restrict sums,
                          int height, int width)
@@ -20,17 +30,23 @@ SP_INLINE void sum_slice(const sp_sliced *a, int64_t s, const scalar *restrict x
     for (int r = 0; r < height; r++)
         for (int lane = 0; lane < SP_LANES; lane++)
             sum[r][lane] = 0;
-    for (sp_idx step = 0; step < slice.steps; step++, index += SP_LANES)
-        for (int c = 0; c < width; c++) {
-            scalar known[SP_LANES];
+    for (sp_idx step = 0; step < slice.steps; step++, index += SP_LANES, value += SP_LANES * height * width) {
+        fetch_ahead(index, SP_LANES * sizeof *index);
+        fetch_ahead(value, SP_LANES * sizeof *value * height * width);
+#pragma GCC unroll 1
+        for (int group = 0; group < SP_LANES; group += GROUP)
+            for (int c = 0; c < width; c++) {
+                scalar known[GROUP];
 #pragma omp simd
-            for (int lane = 0; lane < SP_LANES; lane++)
-                known[lane] = x[index[lane] * width + c];
-            for (int r = 0; r < height; r++, value += SP_LANES)
+                for (int lane = 0; lane < GROUP; lane++)
+                    known[lane] = x[index[group + lane] * width + c];
+                for (int r = 0; r < height; r++)
 #pragma omp simd
-                for (int lane = 0; lane < SP_LANES; lane++)
-                    sum[r][lane] += value[lane] * known[lane];
-        }
+                    for (int lane = 0; lane < GROUP; lane++)
+                        sum[r][group + lane] +=
+                            value[(c * height + r) * SP_LANES + group + lane] * known[lane];
+            }
+    }
     for (int r = 0; r < height; r++) {
         for (int lane = 1; slice.is_spread && lane < SP_LANES; lane++)
             sum[r][0] += sum[r][lane];
@@ -57,13 +73,17 @@ SP_INLINE void relax(const pass *work, int64_t first, int count, scalar *restric
         y[i] = (keep == 0 ? 0 : keep * y[i]) + carry * x[i] - weight * gain[i] * sums[i];
 }
 
-SP_VECTORIZED static void pass_window(const pass *work, int64_t w)
+SP_VECTORIZED_256 static void pass_window(const pass *work, int64_t w)
 {
     const sp_sliced *a = work->matrix;
     scalar sums[SP_WINDOW * SP_LARGEST_BLOCK];
     for (int64_t s = a->window_start[w]; s < a->window_start[w + 1]; s++)
         if (a->height * a->width == 1)
             sum_slice(a, s, work->x, sums, 1, 1);
+        else if (SCALAR_PARTS == 1 && a->height == 3 && a->width == 3)
+            sum_slice(a, s, work->x, sums, 3, 3);
+        else if (SCALAR_PARTS == 1 && a->height == 6 && a->width == 6)
+            sum_slice(a, s, work->x, sums, 6, 6);
         else
             sum_slice(a, s, work->x, sums, a->height, a->width);
     int64_t first = w * SP_WINDOW * a->height;

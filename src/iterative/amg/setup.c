@@ -14,7 +14,21 @@ static const double SLOW_COARSENING = 0.7;
 
 /* In a graph without small separators, a smoothed prolongator fills the coarse matrix. Past this many times
  * the entries of the finest, it is left unsmoothed. */
-static const double MOST_GROWTH = 1.5;
+static const double MOST_GROWTH = 1;
+
+typedef struct {
+    double margin; /* bits by which a strong coupling may fall short of the strongest */
+    double weight; /* of the prolongator's smoothing, over the radius */
+    int degree;    /* of the smoother */
+    double range;  /* which damps the eigenvalues down to the radius over this */
+} tuning;
+
+/* For one mode and for several, on the finest level and below it. These gave the least work over diffusion,
+ * anisotropic, jumping and elastic problems in two and three dimensions. A scalar margin must stay under 2,
+ * or the corners of a stretched bilinear element count as strong. Thin bodies lock unless aggregates are
+ * small. */
+static const tuning TUNINGS[2][2] = {{{1.5, 1.5, 2, 6}, {1.5, 1.65, 2, 6}},
+                                     {{0.75, 1.8, 2, 10}, {0.875, 1.8, 4, 30}}};
 
 typedef struct {
     const sp_amg_request *request;
@@ -37,6 +51,11 @@ void sp_coarsening_clear(sp_coarsening *coarsening)
     *coarsening = (sp_coarsening){0};
 }
 
+static tuning tuning_of(const setup *work)
+{
+    return TUNINGS[work->modes.count > 1][work->l > 0];
+}
+
 static sp_status slice(const setup *work, const sp_bsr *matrix, sp_sliced *out)
 {
     return SP_FOR_TYPE(matrix->field, work->request->single, sp_slice_matrix)(matrix, out);
@@ -55,14 +74,11 @@ static sp_status prepare_smoother(setup *work)
     work->radius = 1;
     if (!status && request->hermitian && !request->cautious)
         status = SP_FOR_TYPE(field, request->single, sp_estimate_radius)(hierarchy, work->l, &work->radius);
-    double highest = work->radius;
-    int degree = work->l ? 2 : 2;
-    work->smoothers[work->l] = request->hermitian ? (sp_smoother){degree,
-                                                                  highest / degree == 1 ? 4
-                                                                  : degree == 2         ? 8
-                                                                                        : 14,
-                                                                  highest}
-                                                  : (sp_smoother){2, 1, 1};
+    tuning chosen = tuning_of(work);
+    /* Complex eigenvalues may lie where Chebyshev's polynomial is large. An interval of one point gives
+     * Jacobi. */
+    double lowest = request->hermitian ? work->radius / chosen.range : work->radius;
+    work->smoothers[work->l] = (sp_smoother){chosen.degree, lowest, work->radius};
     return status;
 }
 
@@ -77,7 +93,7 @@ static sp_status find_aggregates(const setup *work, sp_aggregates *out)
     sp_status status =
         SP_FOR_FIELD(work->a.field, sp_strength_find)(&work->a, work->scale, &work->modes, &strength);
     if (!status)
-        status = sp_aggregate(&work->a, &strength, (int)(SP_SLACK_PER_BIT * (work->l ? 3 : 2)), out);
+        status = sp_aggregate(&work->a, &strength, (int)(SP_SLACK_PER_BIT * tuning_of(work).margin), out);
     if (!status && is_slow(work, out)) {
         sp_free(out->of);
         *out = (sp_aggregates){0};
@@ -105,9 +121,11 @@ static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, do
 static sp_status choose_transfers(setup *work, const sp_aggregates *aggregates)
 {
     const sp_amg_request *request = work->request;
-    if (request->cautious && !request->hermitian)
+    /* Where nodes double their unknowns, as in a solid, the first aggregates are small rigid clusters.
+     * Smoothing those would make the second matrix as large as the first, and gains few iterations. */
+    if (work->modes.count >= 2 * work->a.height || (request->cautious && !request->hermitian))
         return make_transfers(work, aggregates, 0);
-    sp_status status = make_transfers(work, aggregates, 1.5 / work->radius);
+    sp_status status = make_transfers(work, aggregates, tuning_of(work).weight / work->radius);
     if (status)
         return status;
     double area = work->p.width * work->p.width,
@@ -144,6 +162,8 @@ static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
         status = SP_FOR_FIELD(work->a.field,
                               sp_galerkin)(&(sp_triple){&work->r, &work->a, &work->p, work->scale}, &coarse);
     free_diagonals(work);
+    if (!status && work->request->hermitian && coarse.height > 1)
+        status = SP_FOR_FIELD(coarse.field, sp_normalise_nodes)(&coarse, &work->p, &work->r, &work->modes);
     sp_bsr_free(&work->a);
     work->a = coarse;
     if (!status)

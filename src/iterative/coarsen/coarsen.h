@@ -43,3 +43,8 @@ typedef struct {
 } sp_smoothing;
 
 SP_TYPED(sp_status, sp_prolongator, const sp_smoothing *from, sp_bsr *p, sp_modes *coarse);
+
+/* Changes the basis of each coarse node so that its diagonal block of a Hermitian `a` is the identity. A
+ * diagonal smoother then does the work of a block smoother. */
+SP_TYPED(sp_status, sp_normalise_nodes, const sp_bsr *a, const sp_bsr *p, const sp_bsr *r,
+         const sp_modes *modes);

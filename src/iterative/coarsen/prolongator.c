@@ -15,33 +15,13 @@
 
 /* A block is small beside the line's largest. The limit on their number keeps a dense row from making the
  * coarse matrix dense. */
-static double SMALL = 0.05;
-static int MOST_BLOCKS = 12;
-
-/* A mode of which no more is left, squared, depends on the others within that aggregate: as a turn does about
- * the line through two nodes. Its coarse unknown has a zero row and column. */
-static const double DEPENDENT = 1e-13;
+static const double SMALL = 0.1;
+enum { MOST_BLOCKS = 12 };
 
 typedef struct {
     sp_smoothing from;
     const scalar *triangles;
 } job;
-
-/* Cholesky's method, in place. */
-static void factor_gram(scalar *u, int order)
-{
-    for (int i = 0; i < order; i++) {
-        double whole = scalar_real(u[i * order + i]);
-        for (int k = 0; k < i; k++) {
-            for (int j = i; j < order; j++)
-                u[i * order + j] -= scalar_conj(u[k * order + i]) * u[k * order + j];
-            u[i * order + k] = 0;
-        }
-        double left = scalar_real(u[i * order + i]), inverse = left > DEPENDENT * whole ? 1 / sqrt(left) : 0;
-        for (int j = i; j < order; j++)
-            u[i * order + j] *= inverse;
-    }
-}
 
 /* Each thread sums the Gram matrices of a range of aggregates, in the order of their nodes. */
 SP_INLINE void sum_grams(const sp_smoothing *from, scalar *u, sp_idx first, sp_idx end, int height, int width)
@@ -70,18 +50,6 @@ static void find_triangles(const sp_smoothing *from, scalar *u)
         WITH_SHAPE(from->a->height, width, sum_grams, from, u, first, end);
         for (int64_t j = first; j < end; j++)
             factor_gram(u + j * width * width, width);
-    }
-}
-
-SP_INLINE void divide_by_triangle(scalar *block, const scalar *u, int height, int width)
-{
-    for (int c = 0; c < width; c++) {
-        double pivot = scalar_real(u[c * width + c]), inverse = pivot > 0 ? 1 / pivot : 0;
-        for (int r = 0; r < height; r++) {
-            scalar entry = block[r * width + c] *= inverse;
-            for (int j = c + 1; j < width; j++)
-                block[r * width + j] -= entry * u[c * width + j];
-        }
     }
 }
 

@@ -31,3 +31,36 @@ SP_INLINE double squared_norm(const scalar *block, int area)
         sum += scalar_abs2(block[e]);
     return sum;
 }
+
+/* A mode of which no more is left, squared, depends on the others within that aggregate: as a turn does about
+ * the line through two nodes. Its coarse unknown has a zero row and column. */
+static const double DEPENDENT = 1e-13;
+
+/* Cholesky's method, in place: leaves the upper triangle U of U^H U. */
+static inline void factor_gram(scalar *u, int order)
+{
+    for (int i = 0; i < order; i++) {
+        double whole = scalar_real(u[i * order + i]);
+        for (int k = 0; k < i; k++) {
+            for (int j = i; j < order; j++)
+                u[i * order + j] -= scalar_conj(u[k * order + i]) * u[k * order + j];
+            u[i * order + k] = 0;
+        }
+        double left = scalar_real(u[i * order + i]), inverse = left > DEPENDENT * whole ? 1 / sqrt(left) : 0;
+        for (int j = i; j < order; j++)
+            u[i * order + j] *= inverse;
+    }
+}
+
+/* Multiplies a block from the right by U's inverse. */
+SP_INLINE void divide_by_triangle(scalar *block, const scalar *u, int height, int width)
+{
+    for (int c = 0; c < width; c++) {
+        double pivot = scalar_real(u[c * width + c]), inverse = pivot > 0 ? 1 / pivot : 0;
+        for (int r = 0; r < height; r++) {
+            scalar entry = block[r * width + c] *= inverse;
+            for (int j = c + 1; j < width; j++)
+                block[r * width + j] -= entry * u[c * width + j];
+        }
+    }
+}
