@@ -150,7 +150,9 @@ enum {
     SPSOLVE_METHOD_TRI = 5,
     SPSOLVE_METHOD_CG = 6,
     SPSOLVE_METHOD_GMRES = 7,
-    SPSOLVE_METHOD_BICGSTAB = 8
+    SPSOLVE_METHOD_BICGSTAB = 8,
+    SPSOLVE_METHOD_MINRES = 9,
+    SPSOLVE_METHOD_LSMR = 10
 };
 
 typedef int32_t spsolve_ordering;
@@ -180,7 +182,8 @@ enum {
     SPSOLVE_PRECONDITIONER_IC = 4,
     SPSOLVE_PRECONDITIONER_ILU = 5,
     SPSOLVE_PRECONDITIONER_PARILU = 6,
-    SPSOLVE_PRECONDITIONER_GIVEN = 7 /* in reports only */
+    SPSOLVE_PRECONDITIONER_GIVEN = 7, /* in reports only */
+    SPSOLVE_PRECONDITIONER_AMG = 8
 };
 
 /* How the GPU stores a matrix for its products. */
@@ -246,7 +249,12 @@ typedef struct {
     const spsolve_selection *perm;
     int32_t singular; /* a square A may be singular, and X is then the solution of least norm */
     int32_t wanted;   /* what you will ask of the factors, so that no second set need be made for it */
-    int64_t reserved[13];
+
+    /* For the analysis under multigrid, which either of them also chooses. The first is real, with a row for
+     * each node and a column for each dimension. The second has a row for each unknown, and a column for each
+     * vector that A nearly annihilates. */
+    const spsolve_input *coords, *modes;
+    int64_t reserved[11];
 } spsolve_options;
 
 /* Each call overwrites it. What the call has not learnt is -1, NaN or the AUTO of its kind. */
@@ -285,7 +293,11 @@ typedef struct {
     double inconsistency;  /* then, the largest |b - A x| / |b| in the 2-norm that no x can avoid */
     double residual_2norm; /* the largest |b - A x|, where x is a fit or of least norm */
     double time_query; /* seconds beside `time`, for a determinant, an inverse, a complement or an export */
-    int64_t reserved[35];
+    int64_t levels;    /* of multigrid */
+    double complexity; /* then, the entries of all its levels' matrices over A's */
+    spsolve_preconditioner given_up; /* the automatic choice's first, if it has gone on to another */
+    spsolve_status given_up_for;     /* why; else SPSOLVE_OK */
+    int64_t reserved[32];
 
     char fallback[256]; /* why work meant for the GPU went to the CPU, or empty */
     char message[1024]; /* the cause of a failure, or empty */

@@ -10,7 +10,7 @@
 
 #include "spsolve.h"
 
-enum { MOST_ARRAYS = 13 }; /* three sparse matrices, an ordering and three blocks */
+enum { MOST_ARRAYS = 15 }; /* three sparse matrices, an ordering and five blocks */
 
 /* Keeps the host's arrays from being resized while the library uses them. It starts zeroed. */
 typedef struct {
@@ -34,6 +34,7 @@ typedef struct {
     spsolve_options options;
     spsolve_sparse lower, upper; /* to which they may point */
     spsolve_selection perm;      /* likewise */
+    spsolve_input coords, modes;
 } settings;
 
 /* From a dict with the names of the options' members. */

@@ -5,16 +5,17 @@
 #include <stddef.h>
 #include <stdio.h>
 
-/* Each in the order of its constants. */
-static const char *const METHODS[] = {"auto", "chol", "ldl",   "lu",       "qr",
-                                      "tri",  "cg",   "gmres", "bicgstab", NULL};
+/* Each in the order of its constants. One that cannot be asked for has an empty word. */
+static const char *const METHODS[] = {"auto", "chol",  "ldl",      "lu",     "qr",   "tri",
+                                      "cg",   "gmres", "bicgstab", "minres", "lsmr", NULL};
 static const char *const ORDERINGS[] = {"auto", "none", "symrcm", "symamd", "metis", "nd", NULL};
 static const char *const BACKENDS[] = {"auto", "cpu", "gpu", NULL};
 static const char *const PRECISIONS[] = {"double", "single", "mixed", NULL};
-static const char *const PRECONDITIONERS[] = {"auto", "none", "jacobi", "sgs", "ic", "ilu", "parilu", NULL};
+static const char *const PRECONDITIONERS[] = {"auto", "none",   "jacobi", "sgs", "ic",
+                                              "ilu",  "parilu", "",       "amg", NULL};
 static const char *const FORMATS[] = {"auto", "csr", "coo", "bsr", "ell", "sell", NULL};
 
-typedef enum { FLAG, COUNT, DIGITS, WORD, FRACTION, LOWER, UPPER, PERM } option_kind;
+typedef enum { FLAG, COUNT, DIGITS, WORD, FRACTION, LOWER, UPPER, PERM, COORDS, MODES } option_kind;
 
 typedef struct {
     const char *name;
@@ -50,6 +51,8 @@ static const option OPTIONS[] = {
     {MEMBER(lower), .kind = LOWER},
     {MEMBER(upper), .kind = UPPER},
     {MEMBER(perm), .kind = PERM},
+    {MEMBER(coords), .kind = COORDS},
+    {MEMBER(modes), .kind = MODES},
     {MEMBER(singular), .kind = FLAG},
     {MEMBER(wanted), .kind = COUNT},
 };
@@ -63,6 +66,8 @@ static bool read_word(const option *of, PyObject *given, int32_t *out)
 {
     char choices[128] = "";
     for (int k = 0, length = 0; of->words[k]; k++) {
+        if (!*of->words[k])
+            continue;
         *out = k;
         if (is_word(given, of->words[k]))
             return true;
@@ -109,6 +114,12 @@ static bool read_option(loan *arrays, const option *of, PyObject *given, setting
     case PERM:
         out->options.perm = &out->perm;
         return read_unknowns(arrays, given, &out->perm);
+    case COORDS:
+        out->options.coords = &out->coords;
+        return read_input(arrays, given, &out->coords);
+    case MODES:
+        out->options.modes = &out->modes;
+        return read_input(arrays, given, &out->modes);
     default:
         return read_count(of, given, member);
     }
@@ -156,7 +167,7 @@ PyObject *describe_report(const spsolve_report *r)
     /* clang-format off */
     return Py_BuildValue(
         "{ss ss sN ss ss ss ss ss sN sN sN sN sN sN sN sN sN sN sN sN sN sN sN"
-        " ss sN ss sN sN sN sN sN s{sd sd sd sd}}",
+        " ss sN ss ss ss sN sN sN sN sN sN sN s{sd sd sd sd}}",
         "status", spsolve_status_name(r->status),
         "message", r->message[0] ? r->message : NULL,
         "nnz", count_or_none(r->nnz),
@@ -185,6 +196,10 @@ PyObject *describe_report(const spsolve_report *r)
                               ? "given" : word_or_none(PRECONDITIONERS, r->preconditioner),
         "shift", number_or_none(r->shift),
         "spmv", word_or_none(FORMATS, r->spmv),
+        "given_up", word_or_none(PRECONDITIONERS, r->given_up),
+        "given_up_for", r->given_up_for > 0 ? spsolve_status_name(r->given_up_for) : NULL,
+        "levels", count_or_none(r->levels),
+        "complexity", number_or_none(r->complexity),
         "analysis_reused", PyBool_FromLong(r->analysis_reused > 0),
         "refactored", PyBool_FromLong(r->refactored),
         "has_x", PyBool_FromLong(r->has_x),

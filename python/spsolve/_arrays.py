@@ -175,3 +175,11 @@ def unknowns(indices: Array, name: str) -> Array:
     if listed.size and listed.dtype.kind not in "iu":
         raise TypeError(f"{name} must list indices, but has the dtype {listed.dtype}")
     return listed.astype(_WIDE)
+
+
+def columns(array: Array, name: str) -> Array:
+    """A copy on the host of a vector or a block, which serves again if a pattern or a field changes."""
+    block = library_of(array).to_numpy(array)
+    if block.ndim not in (1, 2):
+        raise ValueError(f"{name} must have one or two dimensions, but has the shape {block.shape}")
+    return library_of(block).numbers(block, name).copy(order="F")

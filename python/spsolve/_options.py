@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
-from ._arrays import Array, library_of, unknowns
+from ._arrays import Array, columns, library_of, unknowns
 from ._reports import require
 from ._runtime import contexts, native, threads_to_take
 from ._sparse import Matrix, split
 
-Method: TypeAlias = Literal["auto", "chol", "ldl", "lu", "qr", "tri", "cg", "gmres", "bicgstab"]
+Method: TypeAlias = Literal[
+    "auto", "chol", "ldl", "lu", "qr", "tri", "cg", "gmres", "bicgstab", "minres", "lsmr"
+]
 Ordering: TypeAlias = Literal["auto", "none", "symrcm", "symamd", "metis", "nd"]
 Backend: TypeAlias = Literal["auto", "cpu", "gpu"]
 Query: TypeAlias = Literal["logdet", "inverse", "factors"]  # in the order of the library's bits
@@ -33,7 +35,7 @@ class Options(SolveOptions, total=False):
     """Those that an analysis takes, beside the four that have parameters of their own."""
 
     precision: Literal["double", "single", "mixed"]
-    preconditioner: Literal["auto", "none", "jacobi", "sgs", "ic", "ilu", "parilu"]
+    preconditioner: Literal["auto", "none", "jacobi", "sgs", "ic", "ilu", "parilu", "amg"]
     spmv: Literal["auto", "csr", "coo", "bsr", "ell", "sell"]
     threshold: float
     fill: int
@@ -41,6 +43,8 @@ class Options(SolveOptions, total=False):
     restart: int
     lower: Matrix
     upper: Matrix
+    coords: Array
+    modes: Array
     perm: Array
     singular: bool
     wanted: Query | Collection[Query]
@@ -82,6 +86,9 @@ def settle(
         if settings.get(name) is not None:
             pattern, values = split(settings[name], f"`{name}`")
             settings[name] = pattern.export(values)
+    for name in ("coords", "modes"):
+        if settings.get(name) is not None:
+            settings[name] = columns(settings[name], f"`{name}`")
     if settings.get("perm") is not None:
         settings["perm"] = unknowns(settings["perm"], "`perm`")
     if settings.get("wanted") is not None:

@@ -4,10 +4,19 @@
 static sp_status check_krylov_options(api_call *call)
 {
     const spsolve_options *o = call->options;
-    if (!sp_method_iterates((sp_method)o->method) && (o->preconditioner || o->lower || o->upper))
+    if (!sp_method_iterates((sp_method)o->method) &&
+        (o->preconditioner || o->lower || o->upper || o->coords || o->modes))
         return API_REFUSE(call, "a preconditioner needs a Krylov `method`");
     if (sp_method_iterates((sp_method)o->method) && (o->singular || o->perm))
         return API_REFUSE(call, "`%s` needs a direct `method`", o->singular ? "singular" : "perm");
+    if ((o->coords || o->modes) && o->method == SPSOLVE_METHOD_LSMR)
+        return API_REFUSE(call, "`method=lsmr` has no multigrid, and so takes no `coords` or `modes`");
+    if (o->coords && o->modes)
+        return API_REFUSE(call, "give `coords` or `modes`, but not both");
+    if ((o->coords || o->modes) &&
+        (o->lower || (o->preconditioner && o->preconditioner != SPSOLVE_PRECONDITIONER_AMG)))
+        return API_REFUSE(call, "`%s` has no meaning except for `preconditioner=amg`",
+                          o->coords ? "coords" : "modes");
     if (o->upper && !o->lower)
         return API_REFUSE(call, "`upper` needs `lower`");
     if (o->lower && (o->preconditioner || o->ordering > SPSOLVE_ORDERING_NONE))
@@ -15,6 +24,19 @@ static sp_status check_krylov_options(api_call *call)
             call,
             "`lower` is a preconditioner for A as it is, so it takes no `preconditioner` or `ordering`");
     return SP_OK;
+}
+
+/* Copies the coordinates or the modes. The driver checks that they suit A. */
+static sp_status read_guide(api_call *call, spsolve_analysis *analysis)
+{
+    const spsolve_options *o = call->options;
+    sp_krylov_options *krylov = &analysis->options.krylov;
+    api_block block;
+    sp_status status = o->coords
+                           ? api_input(call, o->coords, "`coords`", -1, -1, &block)
+                           : api_input(call, o->modes, "`modes`", analysis->pattern.matrix.cols, -1, &block);
+    *(o->coords ? &krylov->coords : &krylov->modes) = &analysis->guide;
+    return status ? status : api_copy_block(call, block, &analysis->guide);
 }
 
 sp_status api_analysis_create(api_call *call, const spsolve_sparse *a, bool is_reused, spsolve_analysis **out)
@@ -34,7 +56,10 @@ sp_status api_analysis_create(api_call *call, const spsolve_sparse *a, bool is_r
     if (!status && call->options->upper)
         status = api_read_matrix(call, call->options->upper, "`upper`", &analysis->given[1]);
     if (!status)
-        status = api_pattern_read(call, a, "A", &analysis->pattern);
+        status = api_pattern_read(call, a, "A", !is_reused && sp_method_iterates(options->method),
+                                  &analysis->pattern);
+    if (!status && (call->options->coords || call->options->modes))
+        status = read_guide(call, analysis);
     if (!status)
         status = api_read_perm(call, &analysis->pattern.matrix, options, &analysis->order);
     if (status) {
@@ -111,6 +136,7 @@ void spsolve_analysis_free(spsolve_analysis *analysis)
     sp_matrix_free(&analysis->given[0]);
     sp_matrix_free(&analysis->given[1]);
     sp_free(analysis->order);
+    sp_dense_free(&analysis->guide);
     pthread_mutex_destroy(&analysis->lock);
     spsolve_context_free(analysis->context);
     sp_free(analysis);

@@ -169,3 +169,17 @@ sp_status api_require_finite(api_call *call, const api_staging *staging)
                       ((const double *)packed->value)[bad], (long long)call->blamed[SP_ROWS],
                       (long long)call->blamed[SP_COLS]);
 }
+
+sp_status api_copy_block(api_call *call, api_block block, sp_dense *out)
+{
+    api_room room = {0};
+    api_staging staging = {
+        block, {.packed = {block.view.rows, block.view.cols, block.view.field, NULL}}, false, &room};
+    sp_status status = api_stage(call, &staging, true);
+    if (!status && !(status = api_fetch(call, &staging)))
+        status = api_require_finite(call, &staging);
+    *out = staging.packing.packed;
+    room.host = (sp_scratch){0}; /* now the caller's */
+    api_room_free(&room, api_gpu(call));
+    return status;
+}

@@ -52,5 +52,8 @@ sp_status api_stage(api_call *call, api_staging *staging, bool apart);
 sp_status api_fetch(api_call *call, const api_staging *staging);
 sp_status api_deliver(api_call *call, const api_staging *staging, const sp_weights *weights);
 
+/* A packed copy on the host, which must be finite. The caller frees it whatever the result. */
+sp_status api_copy_block(api_call *call, api_block block, sp_dense *out);
+
 /* Refuses a fetched block on the host that is not finite, and names the place. */
 sp_status api_require_finite(api_call *call, const api_staging *staging);

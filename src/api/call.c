@@ -5,13 +5,11 @@
 #include <string.h>
 
 /* The public constants are the driver's own. */
-_Static_assert((int)SPSOLVE_METHOD_BICGSTAB == SP_METHOD_BICGSTAB &&
-                   (int)SPSOLVE_ORDERING_GIVEN == SP_ORDER_GIVEN &&
+_Static_assert((int)SPSOLVE_METHOD_LSMR == SP_METHOD_LSMR && (int)SPSOLVE_ORDERING_GIVEN == SP_ORDER_GIVEN &&
                    (int)SPSOLVE_BACKEND_GPU == SP_BACKEND_GPU && (int)SPSOLVE_PRECISION_MIXED == SP_MIXED &&
-                   (int)SPSOLVE_PRECONDITIONER_GIVEN == SP_M_GIVEN &&
-                   (int)SPSOLVE_SPMV_SELL == SP_FORMAT_SELL && (int)SPSOLVE_COMPLEX == SP_COMPLEX &&
-                   (int)SPSOLVE_ANY_DIGITS == SP_ANY_DIGITS && (int)SPSOLVE_KIND_QR == SP_QR &&
-                   (int)SPSOLVE_WANTS_FACTORS == SP_WANTS_FACTORS,
+                   (int)SPSOLVE_PRECONDITIONER_AMG == SP_M_AMG && (int)SPSOLVE_SPMV_SELL == SP_FORMAT_SELL &&
+                   (int)SPSOLVE_COMPLEX == SP_COMPLEX && (int)SPSOLVE_ANY_DIGITS == SP_ANY_DIGITS &&
+                   (int)SPSOLVE_KIND_QR == SP_QR && (int)SPSOLVE_WANTS_FACTORS == SP_WANTS_FACTORS,
                "a constant has moved");
 
 static const sp_status STATUSES[] = {
@@ -80,11 +78,11 @@ static sp_status check_options(api_call *call, const spsolve_options *o)
         const char *name;
         int32_t value, least, most;
     } members[] = {
-        {"method", o->method, 0, SPSOLVE_METHOD_BICGSTAB},
+        {"method", o->method, 0, SPSOLVE_METHOD_LSMR},
         {"ordering", o->ordering, 0, SPSOLVE_ORDERING_ND},
         {"backend", o->backend, 0, SPSOLVE_BACKEND_GPU},
         {"precision", o->precision, 0, SPSOLVE_PRECISION_MIXED},
-        {"preconditioner", o->preconditioner, 0, SPSOLVE_PRECONDITIONER_PARILU},
+        {"preconditioner", o->preconditioner, 0, SPSOLVE_PRECONDITIONER_AMG},
         {"spmv", o->spmv, 0, SPSOLVE_SPMV_SELL},
         {"fill", o->fill, 0, INT32_MAX},
         {"sweeps", o->sweeps, 0, INT32_MAX},
@@ -97,6 +95,8 @@ static sp_status check_options(api_call *call, const spsolve_options *o)
         if (api_check_range(call, "the options", members[k].name, members[k].value, members[k].least,
                             members[k].most))
             return SP_INVALID_INPUT;
+    if (o->preconditioner == SPSOLVE_PRECONDITIONER_GIVEN)
+        return API_REFUSE(call, "`preconditioner` cannot be asked to be the given one; set `lower` instead");
     if (!(o->tol >= 0 && o->tol < 1))
         return API_REFUSE(call, "`tol` is %g, but must be above 0 and below 1", o->tol);
     if (!(o->threshold >= 0 && o->threshold <= 0.5))
@@ -210,10 +210,18 @@ static void report_findings(const api_call *call, spsolve_report *report)
         report->nullity = found->nullity;
     if (found->has_nullity && (found->has_x || report->status == SPSOLVE_INCONSISTENT))
         report->inconsistency = found->inconsistency;
-    if (found->has_x && !iterates)
+    if (found->has_x && (!iterates || found->method == SP_METHOD_LSMR))
         report->residual_2norm = found->residual_2norm;
     report->cond = found->cond;
     report->shift = found->preconditioner == SP_M_IC ? found->shift : NAN;
+    if (iterates && found->given_up_for) {
+        report->given_up = (spsolve_preconditioner)found->given_up;
+        report->given_up_for = public_status(found->given_up_for);
+    }
+    if (iterates && found->levels > 0) {
+        report->levels = found->levels;
+        report->complexity = found->complexity;
+    }
     if (iterates ? found->iterations >= 0 : !isnan(found->forward_error)) {
         report->refinement_steps = found->refinement_steps;
         report->iterations = found->iterations;
@@ -236,7 +244,7 @@ spsolve_status api_report(const api_call *call, sp_status status, spsolve_report
     report->status = public_status(status);
     report->method = report->ordering = report->backend = report->precision = report->preconditioner =
         report->spmv = 0;
-    report->refactored = report->has_x = 0;
+    report->refactored = report->has_x = report->given_up = report->given_up_for = 0;
     report->time.analyse = report->time.factor = report->time.solve = report->time_query = 0;
     report->fallback[0] = report->message[0] = '\0';
     report->analysis_reused = call->reused;

@@ -13,6 +13,7 @@ struct spsolve_analysis {
     api_pattern pattern;
     sp_matrix given[2]; /* the caller's preconditioner */
     sp_idx *order;      /* and ordering, or NULL */
+    sp_dense guide;     /* and coordinates or modes */
 
     /* Set once, under the lock. */
     pthread_mutex_t lock;
@@ -44,7 +45,8 @@ struct spsolve_factors {
     api_workspace *idle;
 };
 
-/* Reads A's pattern and the options. Under `is_reused`, the pattern keeps its zeros. */
+/* Reads A's pattern and the options. Under `is_reused`, the pattern keeps its zeros; otherwise the analysis
+ * must not outlive the call. */
 sp_status api_analysis_create(api_call *call, const spsolve_sparse *a, bool is_reused,
                               spsolve_analysis **out);
 

@@ -14,7 +14,7 @@ static bool counts(const spsolve_sparse *a, sp_idx row, sp_idx col)
 /* Whether the caller's entries are compressed rows already. */
 static bool is_in_order(const spsolve_sparse *a, const sp_triplets *t)
 {
-    bool ascends = a->symmetry == SPSOLVE_GENERAL && a->part == SPSOLVE_PART_ALL && !a->unit_diagonal;
+    bool ascends = api_is_as_stored(a);
 #pragma omp parallel for reduction(&& : ascends) if (ascends && t->count > SP_PARALLEL_MIN)
     for (int64_t k = 1; k < t->count; k++)
         ascends = ascends &&
@@ -131,7 +131,8 @@ sp_status api_check_layout(api_call *call, const spsolve_sparse *a, const char *
     return is_bad ? SP_INVALID_INPUT : SP_OK;
 }
 
-sp_status api_pattern_read(api_call *call, const spsolve_sparse *a, const char *name, api_pattern *out)
+sp_status api_pattern_read(api_call *call, const spsolve_sparse *a, const char *name, bool may_borrow,
+                           api_pattern *out)
 {
     *out = (api_pattern){.name = name};
     if (api_check_layout(call, a, name) || api_check_range(call, name, "rows", a->rows, 0, INT64_MAX) ||
@@ -146,8 +147,11 @@ sp_status api_pattern_read(api_call *call, const spsolve_sparse *a, const char *
     out->given = a->entries;
     out->base = call->base = a->base;
     sp_triplets triplets;
-    sp_status status = api_read_positions(call, a, name, &triplets);
-    if (!status)
+    sp_status status = api_read_positions(call, a, name, may_borrow, &out->matrix, &triplets);
+    out->is_borrowed = out->matrix.index && out->matrix.index == a->col;
+    if (!status && out->matrix.start)
+        out->origins.entries = a->entries;
+    else if (!status)
         status = assemble(call, a, &triplets, out);
     sp_free(triplets.row);
     return status;
@@ -155,6 +159,8 @@ sp_status api_pattern_read(api_call *call, const spsolve_sparse *a, const char *
 
 void api_pattern_free(api_pattern *pattern)
 {
+    if (pattern->is_borrowed)
+        pattern->matrix.index = NULL;
     sp_matrix_free(&pattern->matrix);
     sp_free(pattern->origins.first);
     sp_free(pattern->origins.term);

@@ -8,11 +8,14 @@ typedef struct {
     sp_origins origins;
     int64_t given; /* how many values the caller has */
     int base;
+    bool is_borrowed; /* the matrix's `index` is the caller's own array */
     const char *name;
 } api_pattern;
 
-/* Checks all but the values. Free *out whatever the result. */
-sp_status api_pattern_read(api_call *call, const spsolve_sparse *a, const char *name, api_pattern *out);
+/* Checks all but the values. Under `may_borrow`, *out must not outlive the call. Free it whatever the result.
+ */
+sp_status api_pattern_read(api_call *call, const spsolve_sparse *a, const char *name, bool may_borrow,
+                           api_pattern *out);
 void api_pattern_free(api_pattern *pattern); /* accepts a zeroed value */
 
 /* The members that describe a layout, apart from its sizes and arrays. */

@@ -41,10 +41,14 @@ static sp_status check_offsets(api_call *call, const char *name, const integers 
     if (integer_at(offsets, 0) != base)
         return API_REFUSE(call, "`%s` of %s begins with the offset %lld, but its `base` is %d",
                           offsets->member, name, (long long)integer_at(offsets, 0), base);
+    int64_t fall = offsets->length;
+#pragma omp parallel for reduction(min : fall) if (last > SP_PARALLEL_MIN)
     for (int64_t k = 1; k <= last; k++)
         if (integer_at(offsets, k) < integer_at(offsets, k - 1))
-            return API_REFUSE(call, "%s[%lld] of %s is %lld, less than the offset before it", offsets->member,
-                              (long long)k, name, (long long)integer_at(offsets, k));
+            fall = SP_MIN(fall, k);
+    if (fall <= last)
+        return API_REFUSE(call, "%s[%lld] of %s is %lld, less than the offset before it", offsets->member,
+                          (long long)fall, name, (long long)integer_at(offsets, fall));
     if (integer_at(offsets, last) - base != count)
         return API_REFUSE(call, "`%s` of %s ends with the offset %lld, but its `entries` call for %lld",
                           offsets->member, name, (long long)integer_at(offsets, last),
@@ -81,7 +85,67 @@ static void expand(const integers *offsets, const integers *indices, int base, i
                 }
 }
 
-sp_status api_read_positions(api_call *call, const spsolve_sparse *a, const char *name, sp_triplets *out)
+/* Whether checked offsets and any indices are compressed rows in our sense: in range, and ascending. */
+static bool are_sorted_rows(const spsolve_sparse *a, const integers list[2])
+{
+    bool ascend = true;
+#pragma omp parallel for schedule(dynamic, 2048) reduction(&& : ascend) if (a->entries > SP_PARALLEL_MIN)
+    for (int64_t i = 0; i < a->rows; i++) {
+        int64_t previous = a->base - 1, end = integer_at(&list[SP_ROWS], i + 1) - a->base;
+        for (int64_t k = integer_at(&list[SP_ROWS], i) - a->base; ascend && k < end; k++) {
+            ascend = previous < integer_at(&list[SP_COLS], k);
+            previous = integer_at(&list[SP_COLS], k);
+        }
+        ascend = ascend && previous < a->cols + a->base;
+    }
+    return ascend;
+}
+
+static sp_status take_rows(const spsolve_sparse *a, const integers list[2], bool may_borrow, sp_matrix *out)
+{
+    bool borrows =
+        may_borrow && a->entries > 0 && !list[SP_COLS].copy && !list[SP_COLS].is_wide && a->base == 0;
+    int64_t copied = borrows ? 0 : a->entries;
+    *out = (sp_matrix){(sp_idx)a->rows, (sp_idx)a->cols, (sp_field)a->field,
+                       .start = sp_alloc(a->rows + 1, sizeof *out->start),
+                       .index = borrows ? (sp_idx *)a->col : sp_alloc(copied, sizeof *out->index)};
+    if (!out->start || !out->index)
+        return SP_NOMEM;
+#pragma omp parallel for if (a->rows > SP_PARALLEL_MIN)
+    for (int64_t i = 0; i <= a->rows; i++)
+        out->start[i] = integer_at(&list[SP_ROWS], i) - a->base;
+#pragma omp parallel for if (copied > SP_PARALLEL_MIN)
+    for (int64_t k = 0; k < copied; k++)
+        out->index[k] = (sp_idx)(integer_at(&list[SP_COLS], k) - a->base);
+    return SP_OK;
+}
+
+/* `compressed` is the axis whose list holds checked offsets, or -1. */
+static sp_status take_triplets(api_call *call, const spsolve_sparse *a, const char *name,
+                               const integers list[2], int compressed, sp_triplets *out)
+{
+    int64_t block = a->format == SPSOLVE_BSR ? a->block_size : 1,
+            size[2] = {a->rows / block, a->cols / block};
+    for (int axis = 0; axis < 2; axis++)
+        if (axis != compressed && check_indices(call, name, &list[axis], a->base, size[axis]))
+            return SP_INVALID_INPUT;
+    int64_t room = a->entries + (a->unit_diagonal ? a->rows : 0);
+    if (!(out->row = sp_alloc(room, 2 * sizeof *out->row)))
+        return SP_NOMEM;
+    sp_idx *to[2] = {out->row, out->col = out->row + room};
+    if (compressed >= 0) {
+        expand(&list[compressed], &list[1 - compressed], a->base, block, to[compressed], to[1 - compressed]);
+        return SP_OK;
+    }
+#pragma omp parallel for if (a->entries > SP_PARALLEL_MIN)
+    for (int64_t k = 0; k < a->entries; k++)
+        for (int axis = 0; axis < 2; axis++)
+            to[axis][k] = (sp_idx)(integer_at(&list[axis], k) - a->base);
+    return SP_OK;
+}
+
+sp_status api_read_positions(api_call *call, const spsolve_sparse *a, const char *name, bool may_borrow,
+                             sp_matrix *rows, sp_triplets *out)
 {
     *out = (sp_triplets){.rows = (sp_idx)a->rows, .cols = (sp_idx)a->cols, .count = a->entries};
     int64_t block = a->format == SPSOLVE_BSR ? a->block_size : 1, count = a->entries / (block * block);
@@ -99,22 +163,10 @@ sp_status api_read_positions(api_call *call, const spsolve_sparse *a, const char
     }
     if (!status && compressed >= 0)
         status = check_offsets(call, name, &list[compressed], a->base, count);
-    for (int axis = 0; !status && axis < 2; axis++)
-        status = axis == compressed ? SP_OK : check_indices(call, name, &list[axis], a->base, size[axis]);
-
-    int64_t room = a->entries + (a->unit_diagonal ? a->rows : 0);
-    if (!status && !(out->row = sp_alloc(room, 2 * sizeof *out->row)))
-        status = SP_NOMEM;
-    if (!status) {
-        sp_idx *to[2] = {out->row, out->col = out->row + room};
-        if (compressed >= 0)
-            expand(&list[compressed], &list[1 - compressed], a->base, block, to[compressed],
-                   to[1 - compressed]);
-#pragma omp parallel for if (compressed < 0 && count > SP_PARALLEL_MIN)
-        for (int64_t k = 0; k < (compressed < 0 ? count : 0); k++)
-            for (int axis = 0; axis < 2; axis++)
-                to[axis][k] = (sp_idx)(integer_at(&list[axis], k) - a->base);
-    }
+    if (!status)
+        status = a->format == SPSOLVE_CSR && api_is_as_stored(a) && are_sorted_rows(a, list)
+                     ? take_rows(a, list, may_borrow, rows)
+                     : take_triplets(call, a, name, list, compressed, out);
     sp_free(list[SP_ROWS].copy);
     sp_free(list[SP_COLS].copy);
     return status;

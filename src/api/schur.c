@@ -17,7 +17,7 @@ struct spsolve_schur {
 static sp_status check_options(api_call *call)
 {
     const spsolve_options *o = call->options;
-    if (o->method > SPSOLVE_METHOD_LU || o->preconditioner || o->lower || o->upper)
+    if (o->method > SPSOLVE_METHOD_LU || o->preconditioner || o->lower || o->upper || o->coords || o->modes)
         return API_REFUSE(
             call, "a Schur complement needs the `method` auto, chol, ldl or lu, and no preconditioner");
     if (o->singular)

@@ -1,9 +1,8 @@
 /* Solves with factors, and the solve in one call. */
-#include <string.h>
-
 #include "accuracy/pose.h"
 #include "api/handles.h"
 #include "base/clock.h"
+#include "base/parallel.h"
 #include "cuda/sparse/sparse.h"
 
 typedef struct {
@@ -63,6 +62,16 @@ static sp_status stage(solve *work, bool on_device)
     return status ? status : api_fetch(call, &work->b);
 }
 
+/* On all threads, for this is often the first touch of the caller's X. */
+static void clear(const sp_dense *x)
+{
+    double *value = x->value;
+    int64_t count = (int64_t)(sp_dense_bytes(x) / sizeof *value);
+#pragma omp parallel for if (count > SP_PARALLEL_MIN)
+    for (int64_t k = 0; k < count; k++)
+        value[k] = 0;
+}
+
 static sp_status stage_on_host(solve *work)
 {
     sp_status status = stage(work, false);
@@ -72,7 +81,7 @@ static sp_status stage_on_host(solve *work)
         return status;
     if (work->request.has_guess)
         return (status = api_fetch(work->call, &work->x)) ? status : api_require_finite(work->call, &work->x);
-    memset(work->request.x.value, 0, sp_dense_bytes(&work->request.x));
+    clear(&work->request.x);
     return SP_OK;
 }
 
@@ -278,6 +287,14 @@ spsolve_status spsolve_solve_with(spsolve_factors *factors, const spsolve_input 
     return api_end(&call, status ? status : api_solve(&call, factors, own_b, own_x), report);
 }
 
+/* A Krylov method needs little memory but A's, so it does without a copy where the caller's values can serve.
+ */
+static bool can_borrow(const api_pattern *pattern, api_block values, api_block x)
+{
+    return pattern->is_borrowed && !api_blocks_overlap(values, x) &&
+           sp_first_not_finite(values.view.data, sp_view_bytes(values.view) / (int64_t)sizeof(double)) < 0;
+}
+
 /* It factors the transpose itself, which serves below full rank too. */
 static sp_status factor_and_solve(api_call *call, spsolve_analysis *analysis, api_block values, api_block b,
                                   api_block x)
@@ -288,8 +305,15 @@ static sp_status factor_and_solve(api_call *call, spsolve_analysis *analysis, ap
     analysis->options.operation = api_operation(given, &analysis->pattern.matrix);
     analysis->options.expected = (sp_rhs_shape){b.view.cols, b.view.field, 0};
     spsolve_factors *factors = api_factors_create(analysis, analysis->options.backend);
+    if (!factors)
+        return SP_NOMEM;
+    bool borrows = can_borrow(&analysis->pattern, values, x);
+    if (borrows) {
+        sp_free(factors->a.value);
+        factors->a.value = values.view.data;
+    }
     call->options = &plain;
-    sp_status status = factors ? api_refactor(call, factors, &values) : SP_NOMEM;
+    sp_status status = api_refactor(call, factors, borrows ? NULL : &values);
     if (!status) {
         sp_times before = call->findings.time;
         call->has_findings = false;
@@ -298,6 +322,8 @@ static sp_status factor_and_solve(api_call *call, spsolve_analysis *analysis, ap
         call->findings.time.factor += before.factor;
     }
     call->options = given;
+    if (borrows)
+        factors->a.value = NULL;
     spsolve_factors_free(factors);
     return status;
 }

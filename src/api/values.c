@@ -100,7 +100,7 @@ sp_status api_read_matrix(api_call *call, const spsolve_sparse *a, const char *n
 {
     api_pattern pattern;
     api_block given;
-    sp_status status = api_pattern_read(call, a, name, &pattern);
+    sp_status status = api_pattern_read(call, a, name, false, &pattern);
     if (!status)
         status = api_own_values(call, &pattern, a, &given);
     if (!status)

@@ -121,6 +121,16 @@ sp_status sp_predict_memory(sp_solver *solver, double needed, const char *what, 
     return sp_require_room(context, needed, what, error);
 }
 
+/* For Cholesky factors that do not fit, where x is all that is wanted of them. */
+static void suggest_multigrid(const sp_solver *solver, sp_error *error)
+{
+    const sp_options *options = &solver->options;
+    if (solver->recipe.method == SP_METHOD_CHOL && !options->wanted && !options->bordered &&
+        !options->singular)
+        sp_elaborate(error, "if A is positive definite, multigrid may need far less: try `method=cg` "
+                            "`preconditioner=amg`, with `coords` for elasticity");
+}
+
 /* Whether the steps still to come fit in host memory. */
 static sp_status require_host_memory(sp_solver *solver, sp_error *error)
 {
@@ -142,6 +152,8 @@ static sp_status require_host_memory(sp_solver *solver, sp_error *error)
     double pool = on_host ? fmax(prediction.bytes, prediction.factor_bytes + inverse) : 0;
     double needed = sp_analysis_completion_bytes(factors->analysis) + pool + sp_solve_footprint(solver);
     sp_status status = sp_predict_memory(solver, needed, "the factorization", error);
+    if (status)
+        suggest_multigrid(solver, error);
     if (status && on_host && factors->system.kind != SP_QR && !solver->context.is_guest)
         sp_elaborate(error, "spsolve-mpi can spread the factors over several machines, or keep them on disk");
     return status;
@@ -171,6 +183,8 @@ static sp_status upload(sp_solver *solver, sp_error *error)
         return sp_hand_over(solver, cause.message[0] ? cause.message : "out of memory", error);
     if (status) {
         *error = cause;
+        if (status == SP_NOMEM)
+            suggest_multigrid(solver, error);
         return status;
     }
     solver->report.device_bytes_needed = sp_factors_device_bytes(factors);

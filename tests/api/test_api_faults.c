@@ -196,6 +196,22 @@ static void a_solve_in_one_call(void **state)
     }
 }
 
+static void multigrid_with_modes(void **state)
+{
+    (void)state;
+    seed_random(1);
+    set_up(GRID, SP_REAL, POSITIVE, 1);
+    table modes = random_table(ORDER, 2, SP_REAL);
+    block own = block_of(modes, random_layout(SP_REAL));
+    options = (spsolve_options){SPSOLVE_METHOD_CG, .backend = backend, .modes = &own.in};
+    later_status = SPSOLVE_OK;
+    fail_each_allocation(one_call, "multigrid in one call");
+    fail_each_allocation(loop, "multigrid in a loop");
+    block_free(&own);
+    table_free(modes);
+    tear_down();
+}
+
 static void batch_course(void)
 {
     spsolve_batch *batch = NULL;
@@ -354,9 +370,13 @@ static void a_limit_on_memory(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_steps), cmocka_unit_test(a_solve_in_one_call),
-        cmocka_unit_test(batches),   cmocka_unit_test(building_blocks),
-        cmocka_unit_test(queries),   cmocka_unit_test(a_limit_on_memory),
+        cmocka_unit_test(the_steps),
+        cmocka_unit_test(a_solve_in_one_call),
+        cmocka_unit_test(batches),
+        cmocka_unit_test(building_blocks),
+        cmocka_unit_test(queries),
+        cmocka_unit_test(a_limit_on_memory),
+        cmocka_unit_test(multigrid_with_modes),
     };
     /* The CUDA runtime is linked statically, so its own allocations would fail too. */
     unsetenv("SPSOLVE_TEST_BACKEND");

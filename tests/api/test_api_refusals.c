@@ -201,7 +201,7 @@ static void members_of_the_options(void **state)
     (void)state;
     reset();
     spsolve_factors *factors = factor();
-    REFUSE_SOLVE(options.method = 9, "`method`");
+    REFUSE_SOLVE(options.method = SPSOLVE_METHOD_LSMR + 1, "`method`");
     REFUSE_SOLVE(options.ordering = -1, "`ordering`");
     REFUSE_SOLVE(options.backend = 3, "`backend`");
     REFUSE_SOLVE(options.precision = 3, "`precision`");
@@ -217,7 +217,7 @@ static void members_of_the_options(void **state)
     REFUSE_SOLVE(options.transpose = options.adjoint = 1, "not both");
     REFUSE_SOLVE(options.reserved_for_solves = 1, "reserved");
     REFUSE_SOLVE(options.threshold = 0.6, "`threshold`");
-    REFUSE_SOLVE(options.reserved[12] = 1, "reserved member of the options");
+    REFUSE_SOLVE(options.reserved[10] = 1, "reserved member of the options");
     spsolve_factors_free(factors);
 
     options.preconditioner = SPSOLVE_PRECONDITIONER_ILU;

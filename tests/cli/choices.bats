@@ -95,7 +95,7 @@ sweeps() {
 
 @test "only a near flag or keyword is suggested" {
     for case in '-tolerance|mean -tol\?' '-jsno|mean -json\?' '-P=amd|mean -P=symamd\?' '-verbose|-help lists' \
-        '-x|-help lists' '-R=svd|which takes auto, chol, .* or bicgstab$'; do
+        '-x|-help lists' '-R=svd|which takes auto, chol, .* or lsmr$'; do
         exits 2 "${case%%|*}"
         says "${case#*|}"
     done

@@ -100,7 +100,7 @@ load common
 @test "the man page lists the flags and keywords of the help, and no others" {
     spsolve -help | awk '/^  -/ { print $1 }' | sort >help.txt
     manual_flags "$ROOT/man/spsolve.1" >man.txt
-    grep -qx -- '-R=auto|chol|ldl|lu|qr|tri|cg|gmres|bicgstab' help.txt
+    grep -qx -- '-R=auto|chol|ldl|lu|qr|tri|cg|gmres|bicgstab|minres|lsmr' help.txt
     diff help.txt man.txt
 }
 

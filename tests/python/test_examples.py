@@ -5,6 +5,7 @@ import scipy.stats
 import spsolve
 
 import conductivity
+import elasticity
 import gaussian_field
 import hanging_chain
 import power_flow
@@ -23,6 +24,13 @@ def test_power_flow(capsys):
 
 def test_conductivity(capsys):
     assert last_number(conductivity, capsys) < 1e-2
+
+
+def test_elasticity(capsys):
+    elasticity.main()
+    plain, guided, sag = capsys.readouterr().out.splitlines()
+    assert int(guided.split()[-2]) < 0.7 * int(plain.split()[-2])
+    assert float(sag.split()[4]) == pytest.approx(1, abs=0.05)
 
 
 def test_gaussian_field(capsys, rng, backend):

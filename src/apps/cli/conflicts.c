@@ -46,6 +46,16 @@ static const char *general_conflict(const cli_options *o)
     return NULL;
 }
 
+/* Whether LSMR is the only Krylov method, and is asked for more than a scaling. */
+static bool overtaxes_lsmr(const cli_options *o)
+{
+    enum { SCALINGS = 1 << SP_M_AUTO | 1 << SP_M_NONE | 1 << SP_M_JACOBI };
+    int methods = cli_set_of(&o->methods);
+    return (methods & CLI_KRYLOV_METHODS) == 1 << SP_METHOD_LSMR &&
+           (cli_set_of(&o->preconditioners) & ~SCALINGS || o->lower || o->coords || o->modes ||
+            o->fill != CLI_NOT_GIVEN || o->sweeps || (methods == 1 << SP_METHOD_LSMR && reorders(o)));
+}
+
 static const char *krylov_conflict(const cli_options *o)
 {
     int asked = cli_set_of(&o->preconditioners), preconditioners = 0;
@@ -57,6 +67,8 @@ static const char *krylov_conflict(const cli_options *o)
         return "-digits has no meaning for a Krylov method, whose promise is -tol";
     if (o->restart && !(cli_set_of(&o->methods) & 1 << SP_METHOD_GMRES))
         return "-restart has no meaning except for -R=gmres";
+    if (overtaxes_lsmr(o))
+        return "-R=lsmr takes only -M=none or jacobi, and no -P, -fill, -sweeps, -lower, -coords or -modes";
     if (o->upper && !o->lower)
         return "-upper needs -lower";
     if (o->lower && asked != 1 << SP_M_AUTO)
@@ -135,7 +147,8 @@ sp_status cli_check_conflicts(const cli_options *options, sp_error *error)
 {
     bool iterates = cli_set_of(&options->methods) & CLI_KRYLOV_METHODS;
     if (options->krylov_flag && !iterates)
-        return sp_fail(error, SP_USAGE, "-%s has no meaning for -R=%s; it needs -R=cg, gmres or bicgstab",
+        return sp_fail(error, SP_USAGE,
+                       "-%s has no meaning for -R=%s; it needs -R=cg, gmres, bicgstab, minres or lsmr",
                        options->krylov_flag, cli_method_names[options->methods.value[0]]);
     if (check_queries(options, error))
         return SP_USAGE;

@@ -5,16 +5,11 @@
 #include "apps/cli/options.h"
 #include "driver/queries.h"
 
-const char *const cli_method_names[] = {[SP_METHOD_AUTO] = "auto",
-                                        [SP_METHOD_CHOL] = "chol",
-                                        [SP_METHOD_LDL] = "ldl",
-                                        [SP_METHOD_LU] = "lu",
-                                        [SP_METHOD_QR] = "qr",
-                                        [SP_METHOD_TRI] = "tri",
-                                        [SP_METHOD_CG] = "cg",
-                                        [SP_METHOD_GMRES] = "gmres",
-                                        [SP_METHOD_BICGSTAB] = "bicgstab",
-                                        NULL};
+const char *const cli_method_names[] = {
+    [SP_METHOD_AUTO] = "auto",     [SP_METHOD_CHOL] = "chol",   [SP_METHOD_LDL] = "ldl",
+    [SP_METHOD_LU] = "lu",         [SP_METHOD_QR] = "qr",       [SP_METHOD_TRI] = "tri",
+    [SP_METHOD_CG] = "cg",         [SP_METHOD_GMRES] = "gmres", [SP_METHOD_BICGSTAB] = "bicgstab",
+    [SP_METHOD_MINRES] = "minres", [SP_METHOD_LSMR] = "lsmr",   NULL};
 
 const char *const cli_ordering_names[] = {
     [SP_ORDER_AUTO] = "auto",  [SP_ORDER_NONE] = "none",   [SP_ORDER_RCM] = "symrcm",

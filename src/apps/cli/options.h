@@ -38,7 +38,8 @@ typedef struct {
 
 /* Sets of choices, with a bit for each. */
 enum {
-    CLI_KRYLOV_METHODS = 1 << SP_METHOD_CG | 1 << SP_METHOD_GMRES | 1 << SP_METHOD_BICGSTAB,
+    CLI_KRYLOV_METHODS = 1 << SP_METHOD_CG | 1 << SP_METHOD_GMRES | 1 << SP_METHOD_BICGSTAB |
+                         1 << SP_METHOD_MINRES | 1 << SP_METHOD_LSMR,
     CLI_WITH_TRIANGLES = ~(1 << SP_M_NONE | 1 << SP_M_JACOBI | 1 << SP_M_AMG),
     CLI_WITH_FILL = CLI_WITH_TRIANGLES & ~(1 << SP_M_SGS),
 };

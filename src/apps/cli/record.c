@@ -97,13 +97,15 @@ static json_t *solver_members(const cli_result *result, const sp_report *r)
 
 static json_t *krylov_members(const sp_report *r)
 {
-    return json_pack("{so sf so so so so}",
+    return json_pack("{so sf so so so so so so}",
         "preconditioner", name_if(r->preconditioner != SP_M_AUTO, cli_preconditioner_name(r->preconditioner)),
         "shift",          r->shift,
         "spmv",           name_if(r->format != SP_FORMAT_AUTO, cli_format_names[r->format]),
         "iterations",     count_if(r->iterations >= 0, r->iterations),
         "levels",         count_if(r->levels > 0, r->levels),
-        "complexity",     real_if(r->levels > 0, r->complexity));
+        "complexity",     real_if(r->levels > 0, r->complexity),
+        "given_up",       name_if(r->given_up_for, cli_preconditioner_name(r->given_up)),
+        "given_up_for",   name_if(r->given_up_for, sp_status_name(r->given_up_for)));
 }
 
 static json_t *batch_members(const cli_run *run, const sp_report *r)

@@ -7,6 +7,7 @@
 #include "apps/cli/factors.h"
 #include "apps/cli/picture.h"
 #include "apps/cli/process.h"
+#include "apps/cli/wording.h"
 #include "apps/plot/canvas.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -120,19 +121,22 @@ static sp_krylov_options krylov_options(const cli_run *run)
 {
     const cli_options *options = run->options;
     const cli_system *system = &run->system;
-    sp_preconditioner kind = cli_preconditioner_meant(options, run->job.preconditioner);
-    return (sp_krylov_options){.preconditioner = kind,
-                               .lower = options->lower ? &system->lower : NULL,
-                               .upper = options->upper ? &system->upper : NULL,
-                               .fill = 1 << kind & CLI_WITH_FILL ? options->fill : 0,
-                               .sweeps = 1 << kind & CLI_WITH_TRIANGLES ? options->sweeps : 0,
-                               .tolerance = options->tolerance,
-                               .most_iterations = options->most_iterations,
-                               .restart = options->restart,
-                               .guess = options->guess ? &system->guess : NULL,
-                               .format = options->format,
-                               .coords = kind == SP_M_AMG && options->coords ? &system->coords : NULL,
-                               .modes = kind == SP_M_AMG && options->modes ? &system->modes : NULL};
+    sp_krylov_options own = {run->job.preconditioner,
+                             .tolerance = options->tolerance,
+                             .most_iterations = options->most_iterations,
+                             .restart = options->restart,
+                             .guess = options->guess ? &system->guess : NULL,
+                             .format = options->format};
+    if (run->job.method == SP_METHOD_LSMR)
+        return own;
+    sp_preconditioner kind = own.preconditioner = cli_preconditioner_meant(options, own.preconditioner);
+    own.lower = options->lower ? &system->lower : NULL;
+    own.upper = options->upper ? &system->upper : NULL;
+    own.fill = 1 << kind & CLI_WITH_FILL ? options->fill : 0;
+    own.sweeps = 1 << kind & CLI_WITH_TRIANGLES ? options->sweeps : 0;
+    own.coords = kind == SP_M_AMG && options->coords ? &system->coords : NULL;
+    own.modes = kind == SP_M_AMG && options->modes ? &system->modes : NULL;
+    return own;
 }
 
 /* Of a list of methods, each takes the flags that have a meaning for it. */
@@ -144,7 +148,8 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
     bool has_precedent = run->precedents && !run->result->last && !options->schur;
     return (sp_options){
         .method = run->job.method,
-        .ordering = run->job.method == SP_METHOD_TRI ? SP_ORDER_AUTO : run->job.ordering,
+        .ordering = run->job.method == SP_METHOD_TRI || run->job.method == SP_METHOD_LSMR ? SP_ORDER_AUTO
+                                                                                          : run->job.ordering,
         .order = run->system.order.index,
         .operation = options->adjoint     ? SP_ADJOINT
                      : options->transpose ? SP_TRANSPOSE
@@ -207,7 +212,11 @@ sp_status cli_run_factor(cli_run *run, const sp_options *wanted)
     sp_status status = create_solver(run, wanted, error);
     if (!status)
         status = note(run, analyse(run, error));
-    return status || run->options->analyse ? status : note(run, sp_solver_factor(run->solver, error));
+    if (!status && !run->options->analyse)
+        status = note(run, sp_solver_factor(run->solver, error));
+    if (status == SP_INVALID_INPUT)
+        cli_name_all_flags(error);
+    return status;
 }
 
 sp_status cli_run_solve(cli_run *run)

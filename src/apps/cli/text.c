@@ -38,6 +38,22 @@ static void print_description(FILE *stream, const cli_result *a)
             a->usual_method == SP_METHOD_CHOL ? ", then ldl if A proves indefinite" : "");
 }
 
+static const char *reason_to_give_up(const sp_report *report)
+{
+    switch (report->given_up_for) {
+    case SP_BREAKDOWN:
+        return report->method == SP_METHOD_LSMR ? "A may be rank deficient" : "it was unstable";
+    case SP_ZERO_PIVOT:
+        return "it met a zero pivot";
+    case SP_NOT_DEFINITE:
+        return "it was not definite";
+    case SP_NOMEM:
+        return "it did not fit in memory";
+    default:
+        return "it did not converge";
+    }
+}
+
 static void print_analysis(FILE *stream, const sp_report *report)
 {
     fprintf(stream, "method %s, ordering %s, on the %s\n", cli_method_names[report->method],
@@ -50,6 +66,9 @@ static void print_analysis(FILE *stream, const sp_report *report)
     }
     fprintf(stream, "preconditioner %s: %" PRId64 " entries\n",
             cli_preconditioner_name(report->preconditioner), report->factor_nnz);
+    if (report->given_up_for)
+        fprintf(stream, "first choice %s was given up: %s\n", cli_preconditioner_name(report->given_up),
+                reason_to_give_up(report));
     if (report->levels > 0)
         fprintf(stream, "multigrid: %d level%s, operator complexity %.2f\n", report->levels,
                 report->levels == 1 ? "" : "s", report->complexity);
@@ -139,8 +158,9 @@ static void print_quality(FILE *stream, const sp_report *report)
     if (!isnan(report->residual_2norm))
         fprintf(stream, "2-norm of the residual: %E\n", report->residual_2norm);
     if (sp_method_iterates(report->method))
-        fprintf(stream, "relative residual: %E after %d iteration%s\n", report->backward_error,
-                report->iterations, report->iterations == 1 ? "" : "s");
+        fprintf(stream, "%s: %E after %d iteration%s\n",
+                report->method == SP_METHOD_LSMR ? "backward error" : "relative residual",
+                report->backward_error, report->iterations, report->iterations == 1 ? "" : "s");
     else
         fprintf(stream, "backward error: %E after %d refinement step%s\n", report->backward_error,
                 report->refinement_steps, report->refinement_steps == 1 ? "" : "s");

@@ -30,19 +30,23 @@ static const char *flag_for(const char *text, size_t length)
     return NULL;
 }
 
-void cli_name_flags(sp_status status, sp_error *error)
+void cli_name_all_flags(sp_error *error)
 {
-    /* These quote the user's own text, and name no option in that way. */
-    if (status == SP_USAGE || status == SP_UNREADABLE || status == SP_INVALID_INPUT ||
-        status == SP_WRITE_ERROR)
-        return;
     for (char *open = strchr(error->message, '`'); open; open = strchr(open + 1, '`')) {
         size_t name = strcspn(open + 1, "=`");
         const char *close = strchr(open + 1, '`'), *flag = close ? flag_for(open + 1, name) : NULL;
         if (!flag)
             continue;
         sp_error rest = {0};
-        sp_fail(&rest, status, "%s%.*s%s", flag, (int)(close - open - 1 - name), open + 1 + name, close + 1);
+        sp_fail(&rest, SP_OK, "%s%.*s%s", flag, (int)(close - open - 1 - name), open + 1 + name, close + 1);
         snprintf(open, sizeof error->message - (size_t)(open - error->message), "%s", rest.message);
     }
+}
+
+void cli_name_flags(sp_status status, sp_error *error)
+{
+    /* These quote the user's own text, and name no option in that way. */
+    if (status != SP_USAGE && status != SP_UNREADABLE && status != SP_INVALID_INPUT &&
+        status != SP_WRITE_ERROR)
+        cli_name_all_flags(error);
 }
