@@ -6,8 +6,8 @@
 #include "sparse/vector.h"
 
 /* A M^-1 should be near the identity. Triangular solves that are unstable, as under strong convection, grow
- * a vector exponentially along the grid (Elman; Chow and Saad). */
-static const double MOST_GROWTH = 1e3;
+ * a vector exponentially along the grid (Elman; Chow and Saad). So does a smoother that diverges. */
+static const double MOST_GROWTH = 1e4;
 
 /* A part along a null vector is about 1, and below this once in a thousand times. */
 static const double RECOVERED = 1e-3;
@@ -69,6 +69,7 @@ sp_status TYPED(sp_probe_setup)(const sp_solver *solver, sp_error *error)
 {
     if (sp_fits_least_squares(solver))
         return solver->iteration.rows.factor[1] ? probe_rank(solver, error) : SP_OK;
-    bool has_triangles = solver->iteration.m.side->start && solver->report.preconditioner != SP_M_JACOBI;
-    return has_triangles && solver->options.method != SP_METHOD_CG ? probe_stability(solver, error) : SP_OK;
+    sp_preconditioner kind = solver->report.preconditioner;
+    bool is_safe = kind == SP_M_NONE || kind == SP_M_JACOBI || solver->options.method == SP_METHOD_CG;
+    return is_safe ? SP_OK : probe_stability(solver, error);
 }

@@ -8,9 +8,13 @@ _Static_assert((int)V == R + 1, "p takes r and v in one pass");
 /* Where t is orthogonal to r, omega is set as if their cosine were this (Sleijpen and van der Vorst). */
 static const double LEAST_COSINE = 0.7;
 
+/* On an indefinite A, rho may vanish once by chance, and a restart would lose more than that does. */
+enum { MOST_LOST = 3 };
+
 typedef struct {
     sp_number rho, alpha;
     double norm;   /* of r */
+    int lost; /* for how many iterations rho has been below its rounding errors */
     bool is_fresh; /* the shadow is r, so that a restart would change nothing */
 } bicgstab;
 
@@ -57,6 +61,7 @@ static sp_ending restart(sp_run *run)
     sp_update(run, SHADOW, 0, 1 / state->norm, R, NULL);
     sp_update(run, P, 0, 1, R, NULL);
     state->rho = state->norm;
+    state->lost = 0;
     state->is_fresh = true;
     return iterate(run);
 }
@@ -95,7 +100,8 @@ static sp_ending stabilise(sp_run *run)
     sp_number previous = state->rho;
     state->rho = sp_inner(run, SHADOW, R);
     sp_number beta = state->rho / previous * (state->alpha / omega);
-    if (!is_usable(beta) || cabs(state->rho) < run->epsilon * state->norm)
+    state->lost = cabs(state->rho) < run->epsilon * state->norm ? state->lost + 1 : 0;
+    if (!is_usable(beta) || state->lost == MOST_LOST)
         return restart(run);
     sp_combine(run, P, beta, R, 2, (sp_number[]){1, -beta * omega}, NULL);
     return iterate(run);
