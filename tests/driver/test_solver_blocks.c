@@ -41,7 +41,7 @@ static void expect_as_whole(trial whole, sp_status status)
 static void every_method(void **state)
 {
     (void)state;
-    for (int method = SP_METHOD_CHOL; method <= SP_METHOD_BICGSTAB; method++) {
+    for (int method = SP_METHOD_CHOL; method <= SP_METHOD_LSMR; method++) {
         seed_random(method);
         sp_field field = method % 2;
         sp_matrix a = grid_matrix((sp_idx[]){5, 4, 3}, method, field);

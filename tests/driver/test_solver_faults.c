@@ -82,6 +82,30 @@ static void every_krylov_method_and_preconditioner(void **state)
     assert_expectations_held();
 }
 
+/* A Stokes matrix takes MINRES through its definite blocks, and BiCGStab to another order. Uneven columns
+ * take LSMR through its probe, and few iterations take CG on to multigrid. */
+static void krylov_attempts(void **state)
+{
+    (void)state;
+    seed_random(0);
+    table systems[] = {stokes_with_pressures_first(3), stokes_with_pressures_first(3),
+                       five_point_grid(4, 1, 0), five_point_grid(16, 0, 0)};
+    const sp_method methods[] = {SP_METHOD_MINRES, SP_METHOD_BICGSTAB, SP_METHOD_LSMR, SP_METHOD_CG};
+    *cell(systems[2], 0, 0) = 100;
+    for (size_t k = 0; k < SP_COUNT(methods); k++) {
+        sp_matrix a = table_to_sparse(systems[k], SP_REAL);
+        sp_dense b = random_dense(a.rows, 2, SP_REAL);
+        sp_options options = {methods[k], .force = true};
+        if (methods[k] == SP_METHOD_CG)
+            options.krylov = (sp_krylov_options){.tolerance = 1e-3, .most_iterations = 7};
+        fail_each_allocation((trial){&a, &b, .options = options}, SP_OK);
+        sp_dense_free(&b);
+        sp_matrix_free(&a);
+        table_free(systems[k]);
+    }
+    assert_expectations_held();
+}
+
 static void in_blocks_of_one_column(void **state)
 {
     (void)state;
@@ -203,6 +227,7 @@ int main(void)
         cmocka_unit_test(every_method_and_ordering),
         cmocka_unit_test(every_method_in_mixed_precision),
         cmocka_unit_test(every_krylov_method_and_preconditioner),
+        cmocka_unit_test(krylov_attempts),
         cmocka_unit_test(in_blocks_of_one_column),
         cmocka_unit_test(every_ordering_of_a_larger_graph),
         cmocka_unit_test(while_other_threads_work),

@@ -66,3 +66,34 @@ sp_dense random_dense(sp_idx rows, sp_idx cols, sp_field field)
     table_free(t);
     return b;
 }
+
+table five_point_grid(sp_idx side, double wind, double shift)
+{
+    sp_idx n = side * side;
+    table a = table_zeros(n, n);
+    for (sp_idx i = 0; i < n; i++) {
+        *cell(a, i, i) = 4 - shift;
+        for (sp_idx stride = 1; stride < n; stride *= side)
+            if (i / stride % side > 0) {
+                *cell(a, i, i - stride) = -1 - wind;
+                *cell(a, i - stride, i) = -1 + wind;
+            }
+    }
+    return a;
+}
+
+table stokes_with_pressures_first(sp_idx side)
+{
+    sp_idx n = side * side;
+    table laplacian = five_point_grid(side, 0, 0), a = table_zeros(3 * n, 3 * n);
+    for (sp_idx first = n, stride = 1; first < 3 * n; first += n, stride *= side)
+        for (sp_idx i = 0; i < n; i++) {
+            for (sp_idx j = 0; j < n; j++)
+                *cell(a, first + i, first + j) = *cell(laplacian, i, j);
+            *cell(a, i, first + i) = *cell(a, first + i, i) = 1;
+            if (i / stride % side > 0)
+                *cell(a, i, first + i - stride) = *cell(a, first + i - stride, i) = -1;
+        }
+    table_free(laplacian);
+    return a;
+}

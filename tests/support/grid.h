@@ -9,3 +9,10 @@
 sp_matrix grid_matrix(const sp_idx sides[3], sp_method method, sp_field field);
 
 sp_dense random_dense(sp_idx rows, sp_idx cols, sp_field field);
+
+/* The five-point stencil on a square grid, with central differences for a diagonal wind of this cell Peclet
+ * number, and `shift` taken off its diagonal. */
+table five_point_grid(sp_idx side, double wind, double shift);
+
+/* The velocities of two such grids, without wind, after the pressures of a staggered one. */
+table stokes_with_pressures_first(sp_idx side);

@@ -12,7 +12,7 @@ problem random_problem(sp_field field, problem_form form)
     return p;
 }
 
-double relative_residual(const trial *t)
+double worst_residual(const trial *t)
 {
     table a = table_zeros(t->a->rows, t->a->cols);
     for (sp_idx i = 0; i < a.rows; i++)
@@ -40,7 +40,7 @@ int expect_solved(trial t)
 {
     run_trial(&t);
     if (expect(&t, t.status == SP_OK, "M %d: %s", t.options.krylov.preconditioner, t.error.message))
-        expect(&t, relative_residual(&t) < 1.01e-10, "relative residual %g", relative_residual(&t));
+        expect(&t, worst_residual(&t) < 1.01e-10, "relative residual %g", worst_residual(&t));
     sp_dense_free(&t.x);
     return t.report.iterations;
 }

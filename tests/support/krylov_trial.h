@@ -8,7 +8,7 @@ enum { ORDER = 40 };
 problem random_problem(sp_field field, problem_form form);
 
 /* Of a solved trial, in the 2-norm: the worst of its columns. */
-double relative_residual(const trial *t);
+double worst_residual(const trial *t);
 
 /* Returns the number of iterations. */
 int expect_solved(trial t);

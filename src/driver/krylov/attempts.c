@@ -286,7 +286,10 @@ sp_status sp_iteration_analyse(sp_solver *solver, sp_error *error)
     sp_iteration *iteration = &solver->iteration;
     const sp_options *options = &solver->options;
     iteration->method = sp_recurrence_of(options->method, options->krylov.restart, solver->a->cols);
-    iteration->single = options->precision != SP_DOUBLE;
+    /* Rounding A tilts its range, and no later round could take x back to the least norm. */
+    if (sp_fits_least_squares(solver) && options->precision == SP_MIXED)
+        solver->report.precision = SP_DOUBLE;
+    iteration->single = solver->report.precision != SP_DOUBLE;
     iteration->columns = SP_MAX(iteration->columns, sp_blocks_width(solver, options->expected));
     sp_status status = sp_iteration_admit(solver, error);
     if (!status) {

@@ -32,13 +32,12 @@ static void describe_state(const sp_failure *failure, char *state, size_t size)
     if (failure->method == SP_METHOD_LSMR)
         snprintf(misfit, sizeof misfit, " and %.1e in the normal equations", failure->misfit);
     bool by_rows = failure->plain <= failure->tolerance;
-    snprintf(state, size, "after %d iteration%s, at a %srelative residual of %.1e%s, above %.1e%s",
+    snprintf(state, size, "after %d iteration%s, at a %srelative residual of %.1e%s, above %.1e",
              failure->iterations, failure->iterations == 1 ? "" : "s", by_rows ? "row-scaled " : "",
-             by_rows ? failure->scaled : failure->plain, misfit, failure->tolerance,
-             failure->tried_others ? ", and no other preconditioner came nearer" : "");
+             by_rows ? failure->scaled : failure->plain, misfit, failure->tolerance);
 }
 
-sp_status sp_explain_failure(const sp_failure *failure, sp_error *error)
+static sp_status blame(const sp_failure *failure, sp_error *error)
 {
     if (failure->range.singular && failure->range.least > failure->tolerance)
         return sp_fail(
@@ -75,4 +74,12 @@ sp_status sp_explain_failure(const sp_failure *failure, sp_error *error)
         return sp_fail(error, SP_STAGNATION, "stagnation %s, which rounding errors do not allow; try %s",
                        state, failure->is_single ? "`precision=mixed`" : "a larger `tol` or `method=auto`");
     }
+}
+
+sp_status sp_explain_failure(const sp_failure *failure, sp_error *error)
+{
+    sp_status status = blame(failure, error);
+    if (failure->tried_others && status != SP_SINGULAR && status != SP_NOT_DEFINITE)
+        sp_elaborate(error, "no other preconditioner came nearer");
+    return status;
 }

@@ -147,7 +147,7 @@ typedef struct {
     double left[2], terms[2];
 } misfit;
 
-/* `noise` is what rounding may have put into each entry of r, or NULL. The scaling of the iteration's adjoint
+/* `noise` is what rounding may have put into each entry of r. The scaling of the iteration's adjoint
  * is exact, and that of its rows cancels. */
 static void add_misfit(const sp_column *column, double norm, const double *noise, sp_idx j, misfit *sums)
 {
@@ -162,9 +162,9 @@ static void add_misfit(const sp_column *column, double norm, const double *noise
         scalar term = entry * (column->r[i] / norm);
         sum += term;
         terms += scalar_abs(term);
-        excused += noise ? scalar_abs(entry) * (noise[i] / norm) : 0;
+        excused += scalar_abs(entry) * (noise[i] / norm);
         size[0] = SP_MAX(size[0], scalar_abs(entry));
-        size[1] += noise ? 0 : scalar_abs(entry) / (rows->weight[i] * rows->largest);
+        size[1] += rows->spread <= SP_UNEVEN ? 0 : scalar_abs(entry) / (rows->weight[i] * rows->largest);
     }
     for (int s = 0; s < 2; s++)
         if (size[s] > 0) {
@@ -173,16 +173,24 @@ static void add_misfit(const sp_column *column, double norm, const double *noise
         }
 }
 
-/* The noise of heavy rows would excuse anything in the light ones. */
-static const double *find_noise(const sp_column *column, double *noise)
+/* The noise of heavy rows would excuse anything in the light ones, and does not count. Rows that only look
+ * heavy, from the units of a column, have terms of the usual size. */
+static void find_noise(const sp_column *column, double *noise)
 {
     const sp_matrix *a = column->solver->a;
-    if (column->solver->iteration.rows.spread > SP_UNEVEN)
-        return NULL;
-#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++)
+    double least = INFINITY;
+#pragma omp parallel for schedule(dynamic, 2048) reduction(min                                               \
+                                                           : least) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < a->rows; i++) {
         noise[i] = DBL_EPSILON * (scalar_abs(column->b[i]) + multiply_row(a, i, column->x).magnitude);
-    return noise;
+        least = noise[i] > 0 ? SP_MIN(least, noise[i]) : least;
+    }
+    if (column->solver->iteration.rows.spread <= SP_UNEVEN)
+        return;
+#pragma omp parallel for if (a->rows > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < a->rows; i++)
+        if (noise[i] > SP_UNEVEN * least)
+            noise[i] = 0;
 }
 
 double TYPED(sp_column_misfit)(const sp_column *column, double *scratch)
@@ -191,13 +199,13 @@ double TYPED(sp_column_misfit)(const sp_column *column, double *scratch)
     double norm = TYPED(sp_weighted_norm)(column->r, NULL, a->rows);
     if (norm == 0 || !isfinite(norm))
         return norm;
-    const double *noise = find_noise(column, scratch);
+    find_noise(column, scratch);
     misfit parts[PIECES];
 #pragma omp parallel for schedule(dynamic) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
     for (int64_t piece = 0; piece < PIECES; piece++) {
         misfit sums = {0};
         for (int64_t j = a->cols * piece / PIECES; j < a->cols * (piece + 1) / PIECES; j++)
-            add_misfit(column, norm, noise, (sp_idx)j, &sums);
+            add_misfit(column, norm, scratch, (sp_idx)j, &sums);
         parts[piece] = sums;
     }
     double worst = 0;

@@ -39,10 +39,10 @@ sp_two_norms TYPED(sp_column_relative)(const sp_column *column);
 /* Sets r = b - A x, and returns those. Overwrites the run's vectors. */
 sp_two_norms TYPED(sp_column_residual)(const sp_column *column, const sp_run *run);
 
-/* How far that r is from meeting the normal equations: the norm of A^H r over that of |A^H| |r|, with each
- * entry of both divided by the largest in its column of A. In an even A, what the rounding of r can explain
- * is first taken off. In an uneven one, which could hide its light rows, the ratio with each entry divided by
- * that of |A^H| times the rows' largest entries counts too. `scratch` has room for a column. */
+/* How far that r is from meeting the normal equations: the norm of A^H r, less what the rounding of r can
+ * explain, over that of |A^H| |r|. Each entry of both is divided by the largest in its column of A. That
+ * could hide the light rows of an uneven A, so there the ratio also counts with each entry divided by that of
+ * |A^H| times the rows' largest entries. `scratch` has room for a column. */
 double TYPED(sp_column_misfit)(const sp_column *column, double *scratch);
 
 /* Solves each pinned row for its own unknown. */

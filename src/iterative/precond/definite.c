@@ -49,8 +49,10 @@ static double new_diagonal(const blocks *split, sp_idx i)
     const sp_matrix *a = split->a;
     double sum = fabs(split->diagonal[i]);
     for (int64_t k = a->start[i]; split->diagonal[i] <= 0 && k < a->start[i + 1]; k++)
-        if (split->diagonal[a->index[k]] > 0)
-            sum += sp_magnitude(a, k) * (sp_magnitude(a, k) / split->diagonal[a->index[k]]);
+        for (int part = 0; split->diagonal[a->index[k]] > 0 && part < split->parts; part++) {
+            double entry = ((const double *)a->value)[split->parts * k + part];
+            sum += entry * (entry / split->diagonal[a->index[k]]);
+        }
     if (sum == 0)
         sum = sp_largest_in_row(a, i);
     return sum > 0 ? sum : 1;
