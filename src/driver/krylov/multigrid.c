@@ -9,7 +9,7 @@
 #include "sparse/magnitude.h"
 
 /* With fewer rows, incomplete Cholesky is done about as soon as a hierarchy is built. */
-enum { WORTH_MULTIGRID = 10000 };
+enum { WORTH_MULTIGRID = 20000 };
 
 /* A coarsening is made afresh once a solve takes this many times the iterations of the first. */
 static const double OUTGROWN = 1.5;
@@ -22,8 +22,7 @@ bool sp_multigrid_pays(const sp_solver *solver)
     const sp_krylov_options *options = &solver->options.krylov;
     if (options->coords || options->modes)
         return true;
-    return solver->options.method == SP_METHOD_CG && solver->a->rows >= WORTH_MULTIGRID &&
-           options->fill == 0 && options->sweeps == 0;
+    return solver->options.method == SP_METHOD_CG && solver->a->rows >= WORTH_MULTIGRID;
 }
 
 static sp_status check_finite(const sp_solver *solver, const sp_dense *values, const char *name,
@@ -137,7 +136,7 @@ static sp_status set_up(sp_multigrid *multigrid, sp_solver *solver, bool hermiti
                               multigrid->node_size,
                               .hermitian = hermitian,
                               .single = !multigrid->is_cautious,
-                              .cautious = multigrid->is_cautious,
+                              .plain = multigrid->is_cautious && !hermitian,
                               .coarsening = multigrid->coarsening,
                               .progress = solver->options.progress};
     sp_mode_source source = {a->rows,

@@ -13,7 +13,7 @@ typedef struct {
     int node_size;             /* the unknowns of a node, which are adjacent in the iteration's order */
     bool by_field;             /* in A they are not */
     bool is_inherited;         /* the hierarchy rests on the coarsening of other values */
-    bool is_cautious;          /* double precision, and smoothers that rest on no estimate */
+    bool is_cautious;          /* double precision; and for an unsymmetric A, plain aggregation */
     int first_iterations;      /* of the first solve on this coarsening; 0 until then */
 } sp_multigrid;
 

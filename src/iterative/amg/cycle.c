@@ -1,5 +1,5 @@
 /* The V-cycle as a list of steps. The same polynomial smooths before and after the coarse correction, so the
- * cycle is Hermitian if A is, and positive definite as long as the smoothers converge. */
+ * cycle is Hermitian if A is, and positive definite too, as the gain makes every smoother converge. */
 #include "base/alloc.h"
 #include "iterative/amg/smoother.h"
 
@@ -20,7 +20,7 @@ static void append(sp_hierarchy *hierarchy, sp_cycle_step step)
  * vector that holds x, or B if x is zero, and returns the one that holds the result. */
 static int smooth(sp_hierarchy *hierarchy, int level, sp_smoother smoother, int x)
 {
-    double middle = (smoother.highest + smoother.lowest) / 2, half = (smoother.highest - smoother.lowest) / 2;
+    double middle = (1 + smoother.lowest) / 2, half = (1 - smoother.lowest) / 2;
     double weight = 1 / middle;
     bool from_zero = x == B;
     int y = from_zero ? U : other_than(x);

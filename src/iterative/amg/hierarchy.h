@@ -9,7 +9,8 @@ enum { SP_MOST_LEVELS = 24, SP_LEVEL_VECTORS = 3, SP_LARGEST_COARSEST = 200 };
 typedef struct {
     sp_idx rows;
     sp_sliced a;
-    sp_sliced p, r; /* from the next level to this one, and back; zeroed on the last */
+    sp_sliced p, r; /* from the next level to this one, and back: R is a positive multiple of P^H. Zeroed on
+                       the last */
     void *gain;     /* [rows] the inverse of the smoother's diagonal, in the hierarchy's type */
 } sp_amg_level;
 

@@ -62,15 +62,13 @@ typedef struct {
     scalar *y;
 } pass;
 
-SP_INLINE void relax(const pass *work, int64_t first, int count, scalar *restrict sums)
+SP_INLINE void relax(const pass *work, int64_t first, int count, const scalar *sums)
 {
-    const scalar *x = work->x + first, *gain = work->gain + first;
+    const scalar *x = work->x + first, *b = work->b + first, *gain = work->gain + first;
     scalar *restrict y = work->y + first;
     real keep = (real)work->step->keep, carry = (real)work->step->carry, weight = (real)work->step->weight;
-    for (int i = 0; work->b && i < count; i++)
-        sums[i] -= work->b[first + i];
     for (int i = 0; i < count; i++)
-        y[i] = (keep == 0 ? 0 : keep * y[i]) + carry * x[i] - weight * gain[i] * sums[i];
+        y[i] = (keep == 0 ? 0 : keep * y[i]) + carry * x[i] + weight * gain[i] * (b[i] - sums[i]);
 }
 
 SP_VECTORIZED_256 static void pass_window(const pass *work, int64_t w)
@@ -132,8 +130,8 @@ SP_VECTORIZED static void solve(const sp_dense *inverse, const scalar *b, scalar
         y[i] = (scalar)sum[i];
 }
 
-void TYPED(sp_host_step)(const sp_hierarchy *hierarchy, const sp_cycle_step *step, const void *b,
-                         const void *x, void *y)
+static void take_step(const sp_hierarchy *hierarchy, const sp_cycle_step *step, const void *b, const void *x,
+                      void *y)
 {
     const sp_amg_level *level = &hierarchy->level[step->level];
     const sp_sliced *matrix = step->kind == SP_STEP_RESTRICT  ? &level->r
@@ -169,9 +167,8 @@ void TYPED(sp_host_cycle)(const sp_hierarchy *hierarchy, void *work, bool single
     const sp_cycle_step *last = &hierarchy->step[hierarchy->nsteps - 1];
     convert(hierarchy->level->rows, r, single, work, SCALAR_SINGLE);
     for (const sp_cycle_step *step = hierarchy->step; step <= last; step++)
-        TYPED(sp_host_step)
-        (hierarchy, step, vector[step->level][step->b],
-         vector[step->level + (step->kind == SP_STEP_PROLONG)][step->x],
-         vector[step->level + (step->kind == SP_STEP_RESTRICT)][step->y]);
+        take_step(hierarchy, step, vector[step->level][step->b],
+                  vector[step->level + (step->kind == SP_STEP_PROLONG)][step->x],
+                  vector[step->level + (step->kind == SP_STEP_RESTRICT)][step->y]);
     convert(hierarchy->level->rows, vector[0][last->y], SCALAR_SINGLE, z, single);
 }

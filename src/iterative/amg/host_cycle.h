@@ -5,7 +5,3 @@
 /* z = M^-1 r, where both have the hierarchy's field, and single precision or double as `single` says.
  * `work` has sp_cycle_bytes. */
 SP_TYPED(void, sp_host_cycle, const sp_hierarchy *hierarchy, void *work, bool single, const void *r, void *z);
-
-/* One of its steps, on the vectors given. In SP_STEP_RELAX, b may be NULL for zero. */
-SP_TYPED(void, sp_host_step, const sp_hierarchy *hierarchy, const sp_cycle_step *step, const void *b,
-         const void *x, void *y);

@@ -16,19 +16,22 @@ static const double SLOW_COARSENING = 0.7;
  * the entries of the finest, it is left unsmoothed. */
 static const double MOST_GROWTH = 1;
 
+/* A plain prolongator's steps overstate the energy of a smooth error, so its correction falls short. */
+static const double OVERCORRECTION = 1.6;
+
 typedef struct {
     double margin; /* bits by which a strong coupling may fall short of the strongest */
-    double weight; /* of the prolongator's smoothing, over the radius */
+    double weight; /* of the prolongator's smoothing */
     int degree;    /* of the smoother */
-    double range;  /* which damps the eigenvalues down to the radius over this */
+    double range;  /* which damps the eigenvalues from 1 down to 1 over this */
 } tuning;
 
 /* For one mode and for several, on the finest level and below it. These gave the least work over diffusion,
  * anisotropic, jumping and elastic problems in two and three dimensions. A scalar margin must stay under 2,
  * or the corners of a stretched bilinear element count as strong. Thin bodies lock unless aggregates are
  * small. */
-static const tuning TUNINGS[2][2] = {{{1.5, 1.5, 2, 6}, {1.5, 1.65, 2, 6}},
-                                     {{0.75, 1.8, 2, 10}, {0.875, 1.8, 4, 30}}};
+static const tuning TUNINGS[2][2] = {{{1.5, 0, 2, 5}, {1.375, 1.65, 2, 5}},
+                                     {{0.75, 2, 2, 10}, {0.875, 2, 4, 30}}};
 
 typedef struct {
     const sp_amg_request *request;
@@ -41,7 +44,6 @@ typedef struct {
     sp_modes modes, coarse_modes;
     double *scale;
     void *gain;
-    double radius; /* of gain A */
 } setup;
 
 void sp_coarsening_clear(sp_coarsening *coarsening)
@@ -56,9 +58,9 @@ static tuning tuning_of(const setup *work)
     return TUNINGS[work->modes.count > 1][work->l > 0];
 }
 
-static sp_status slice(const setup *work, const sp_bsr *matrix, sp_sliced *out)
+static sp_status slice(const setup *work, const sp_bsr *matrix, double factor, sp_sliced *out)
 {
-    return SP_FOR_TYPE(matrix->field, work->request->single, sp_slice_matrix)(matrix, out);
+    return SP_FOR_TYPE(matrix->field, work->request->single, sp_slice_matrix)(matrix, factor, out);
 }
 
 static sp_status prepare_smoother(setup *work)
@@ -68,17 +70,13 @@ static sp_status prepare_smoother(setup *work)
     sp_amg_level *level = &hierarchy->level[work->l];
     sp_field field = hierarchy->field;
     SP_FOR_FIELD(field, sp_find_gain)(&work->a, work->scale, work->gain);
-    sp_status status = slice(work, &work->a, &level->a);
+    sp_status status = slice(work, &work->a, 1, &level->a);
     if (!status)
-        status = SP_FOR_TYPE(field, request->single, sp_keep_gain)(level, work->gain);
-    work->radius = 1;
-    if (!status && request->hermitian && !request->cautious)
-        status = SP_FOR_TYPE(field, request->single, sp_estimate_radius)(hierarchy, work->l, &work->radius);
+        status = SP_FOR_TYPE(field, request->single, sp_narrow_copy)(work->gain, level->rows, &level->gain);
     tuning chosen = tuning_of(work);
     /* Complex eigenvalues may lie where Chebyshev's polynomial is large. An interval of one point gives
      * Jacobi. */
-    double lowest = request->hermitian ? work->radius / chosen.range : work->radius;
-    work->smoothers[work->l] = (sp_smoother){chosen.degree, lowest, work->radius};
+    work->smoothers[work->l] = (sp_smoother){chosen.degree, request->hermitian ? 1 / chosen.range : 1};
     return status;
 }
 
@@ -118,14 +116,20 @@ static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, do
     return status ? status : SP_FOR_FIELD(work->a.field, sp_bsr_adjoint)(&work->p, &work->r);
 }
 
+/* Smoothing the first prolongator would double the set-up of a scalar problem, which the iterations that it
+ * saves do not repay. Where nodes double their unknowns, as in a solid, it would make the second matrix as
+ * large as the first. One plain level costs a fixed factor; plain levels throughout would not scale. */
+static bool starts_plainly(const setup *work)
+{
+    return work->l == 0 && (work->modes.count == 1 || work->modes.count >= 2 * work->a.height);
+}
+
 static sp_status choose_transfers(setup *work, const sp_aggregates *aggregates)
 {
     const sp_amg_request *request = work->request;
-    /* Where nodes double their unknowns, as in a solid, the first aggregates are small rigid clusters.
-     * Smoothing those would make the second matrix as large as the first, and gains few iterations. */
-    if (work->modes.count >= 2 * work->a.height || (request->cautious && !request->hermitian))
+    if (starts_plainly(work) || request->plain)
         return make_transfers(work, aggregates, 0);
-    sp_status status = make_transfers(work, aggregates, tuning_of(work).weight / work->radius);
+    sp_status status = make_transfers(work, aggregates, tuning_of(work).weight);
     if (status)
         return status;
     double area = work->p.width * work->p.width,
@@ -151,6 +155,7 @@ static void free_diagonals(setup *work)
 static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
 {
     sp_amg_level *level = &work->result.hierarchy.level[work->l];
+    bool is_plain = starts_plainly(work) && work->request->hermitian;
     sp_status status = choose_transfers(work, aggregates);
     sp_free(work->gain);
     work->gain = NULL;
@@ -167,10 +172,10 @@ static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
     sp_bsr_free(&work->a);
     work->a = coarse;
     if (!status)
-        status = slice(work, &work->p, &level->p);
+        status = slice(work, &work->p, is_plain ? OVERCORRECTION : 1, &level->p);
     sp_bsr_free(&work->p);
     if (!status)
-        status = slice(work, &work->r, &level->r);
+        status = slice(work, &work->r, 1, &level->r);
     free_transfers(work);
     return status;
 }

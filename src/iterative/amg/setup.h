@@ -18,7 +18,7 @@ typedef struct {
     sp_modes modes; /* the set-up frees them, whatever its result */
     bool hermitian;
     bool single;
-    bool cautious; /* no smoother rests on an estimate, nor a prolongator on an unsymmetric A */
+    bool plain; /* no prolongator is smoothed: the coarse levels of an M-matrix are then M-matrices too */
     sp_coarsening
         *coarsening; /* one for the same pattern, nodes and number of modes is used; the rest is added */
     sp_progress *progress;

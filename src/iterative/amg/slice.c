@@ -1,12 +1,14 @@
 #include "iterative/amg/slice.h"
 
+#include "base/alloc.h"
 #include "base/denormals.h"
 #include "base/parallel.h"
 #include "base/scalar.h"
 #include "base/simd.h"
 
 /* Padding repeats a column of the slice, which is then in the cache anyway. */
-SP_INLINE void fill_slice(const sp_bsr *a, const sp_sliced *to, int64_t s, int height, int width)
+SP_INLINE void fill_slice(const sp_bsr *a, double factor, const sp_sliced *to, int64_t s, int height,
+                          int width)
 {
     sp_slice slice = to->slice[s];
     int64_t begin[SP_LANES], end[SP_LANES], stride = slice.is_spread ? SP_LANES : 1, any = 0;
@@ -27,11 +29,11 @@ SP_INLINE void fill_slice(const sp_bsr *a, const sp_sliced *to, int64_t s, int h
             for (int r = 0; r < height; r++)
                 for (int c = 0; c < width; c++)
                     value[(c * height + r) * SP_LANES + lane] =
-                        (scalar)((const wide *)a->value)[(k * height + r) * width + c] * (real)exists;
+                        (scalar)(((const wide *)a->value)[(k * height + r) * width + c] * (factor * exists));
         }
 }
 
-sp_status TYPED(sp_slice_matrix)(const sp_bsr *a, sp_sliced *out)
+sp_status TYPED(sp_slice_matrix)(const sp_bsr *a, double factor, sp_sliced *out)
 {
     sp_status status = sp_lay_out_slices(a, sizeof(scalar), out);
     if (status)
@@ -42,10 +44,21 @@ sp_status TYPED(sp_slice_matrix)(const sp_bsr *a, sp_sliced *out)
 #pragma omp for schedule(guided) nowait
         for (int64_t s = 0; s < out->nslices; s++)
             if (a->height * a->width == 1)
-                fill_slice(a, out, s, 1, 1);
+                fill_slice(a, factor, out, s, 1, 1);
             else
-                fill_slice(a, out, s, a->height, a->width);
+                fill_slice(a, factor, out, s, a->height, a->width);
         sp_flush_denormals(flushed);
     }
+    return SP_OK;
+}
+
+sp_status TYPED(sp_narrow_copy)(const void *from, sp_idx count, void **out)
+{
+    scalar *to = *out = sp_alloc(count, sizeof *to);
+    if (!to)
+        return SP_NOMEM;
+#pragma omp parallel for if (count > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < count; i++)
+        to[i] = (scalar)((const wide *)from)[i];
     return SP_OK;
 }

@@ -8,16 +8,10 @@
  * heavy that no eigenvalue of gain A exceeds 1. Both are 0 where A's diagonal is. */
 SP_TYPED(void, sp_find_gain, const sp_bsr *a, double *scale, void *gain);
 
-/* Sets the gain of a level that has its matrix. Fails only with SP_NOMEM, as does the next. */
-SP_TYPED(sp_status, sp_keep_gain, sp_amg_level *level, const void *gain);
-
-/* A bound on the eigenvalues of gain A on a Hermitian level, from an estimate with a margin. */
-SP_TYPED(sp_status, sp_estimate_radius, const sp_hierarchy *hierarchy, int level, double *radius);
-
-/* Chebyshev's polynomial of a degree, for the eigenvalues from `lowest` to `highest`. */
+/* Chebyshev's polynomial of a degree, for the eigenvalues from `lowest` to 1. */
 typedef struct {
     int degree;
-    double lowest, highest;
+    double lowest;
 } sp_smoother;
 
 /* Writes the steps of a V-cycle, given a smoother for each level that has a matrix. */
