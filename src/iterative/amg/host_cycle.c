@@ -105,7 +105,7 @@ static void pass_over(const pass *work)
 #pragma omp parallel if (windows > 1 && a->nsteps * SP_LANES * a->height * a->width > WORTH_THREADS)
     {
         bool flushed = sp_flush_denormals(true);
-#pragma omp for schedule(guided) nowait
+#pragma omp for schedule(dynamic, sp_chunk_of(windows)) nowait
         for (int64_t w = 0; w < windows; w++)
             pass_window(work, w);
         sp_flush_denormals(flushed);

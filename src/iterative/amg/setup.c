@@ -31,7 +31,7 @@ typedef struct {
  * or the corners of a stretched bilinear element count as strong. Thin bodies lock unless aggregates are
  * small. */
 static const tuning TUNINGS[2][2] = {{{1.5, 0, 2, 5}, {1.375, 1.65, 2, 5}},
-                                     {{0.75, 2, 2, 10}, {0.875, 2, 4, 30}}};
+                                     {{0.75, 2, 2, 10}, {0.875, 2, 6, 70}}};
 
 typedef struct {
     const sp_amg_request *request;
@@ -40,16 +40,18 @@ typedef struct {
 
     /* The level at hand. */
     int l;
-    sp_bsr a, p, r;
-    sp_modes modes, coarse_modes;
+    sp_bsr a;
+    sp_modes modes;
     double *scale;
     void *gain;
+    sp_transfers transfers;
+    sp_triple triple;
 } setup;
 
 void sp_coarsening_clear(sp_coarsening *coarsening)
 {
     for (int l = 0; l < coarsening->count; l++)
-        sp_free(coarsening->level[l].of);
+        sp_aggregates_free(&coarsening->level[l]);
     *coarsening = (sp_coarsening){0};
 }
 
@@ -93,27 +95,20 @@ static sp_status find_aggregates(const setup *work, sp_aggregates *out)
     if (!status)
         status = sp_aggregate(&work->a, &strength, (int)(SP_SLACK_PER_BIT * tuning_of(work).margin), out);
     if (!status && is_slow(work, out)) {
-        sp_free(out->of);
-        *out = (sp_aggregates){0};
+        sp_aggregates_free(out);
         status = sp_aggregate(&work->a, &strength, SP_UNCOUPLED, out);
     }
     sp_strength_free(&strength);
     return status;
 }
 
-static void free_transfers(setup *work)
-{
-    sp_bsr_free(&work->p);
-    sp_bsr_free(&work->r);
-    sp_free(work->coarse_modes.value);
-    work->coarse_modes = (sp_modes){0};
-}
-
 static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, double weight)
 {
     sp_smoothing from = {&work->a, aggregates, &work->modes, work->gain, weight};
-    sp_status status = SP_FOR_FIELD(work->a.field, sp_prolongator)(&from, &work->p, &work->coarse_modes);
-    return status ? status : SP_FOR_FIELD(work->a.field, sp_bsr_adjoint)(&work->p, &work->r);
+    sp_transfers *made = &work->transfers;
+    sp_transfers_free(made);
+    work->triple = (sp_triple){&made->r, &work->a, &made->p, work->scale, .is_plain = weight == 0};
+    return SP_FOR_FIELD(work->a.field, sp_transfers_make)(&from, made);
 }
 
 /* Smoothing the first prolongator would double the set-up of a scalar problem, which the iterations that it
@@ -126,57 +121,49 @@ static bool starts_plainly(const setup *work)
 
 static sp_status choose_transfers(setup *work, const sp_aggregates *aggregates)
 {
-    const sp_amg_request *request = work->request;
-    if (starts_plainly(work) || request->plain)
+    if (work->request->plain || starts_plainly(work))
         return make_transfers(work, aggregates, 0);
     sp_status status = make_transfers(work, aggregates, tuning_of(work).weight);
-    if (status)
+    double most =
+        MOST_GROWTH * (double)sp_matrix_nnz(work->request->a) / (work->modes.count * work->modes.count);
+    if (status || (double)aggregates->count * aggregates->count <= most)
         return status;
-    double area = work->p.width * work->p.width,
-           most = MOST_GROWTH * (double)sp_matrix_nnz(request->a) / area;
-    if ((double)aggregates->count * aggregates->count <= most)
-        return SP_OK;
-    double blocks = SP_FOR_FIELD(work->a.field,
-                                 sp_galerkin_size)(&(sp_triple){&work->r, &work->a, &work->p, work->scale});
-    if (blocks <= most)
-        return blocks < 0 ? SP_NOMEM : SP_OK;
-    free_transfers(work);
-    return make_transfers(work, aggregates, 0);
+    double blocks = SP_FOR_FIELD(work->a.field, sp_galerkin_size)(&work->triple);
+    return blocks < 0 ? SP_NOMEM : blocks <= most ? SP_OK : make_transfers(work, aggregates, 0);
 }
 
-static void free_diagonals(setup *work)
+static void free_level(setup *work)
 {
+    sp_bsr_free(&work->a);
+    sp_free(work->modes.value);
     sp_free(work->scale);
     sp_free(work->gain);
-    work->gain = work->scale = NULL;
+    work->modes.value = work->gain = work->scale = NULL;
 }
 
 /* Replaces the matrix and the modes by the next level's. */
 static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
 {
     sp_amg_level *level = &work->result.hierarchy.level[work->l];
-    bool is_plain = starts_plainly(work) && work->request->hermitian;
-    sp_status status = choose_transfers(work, aggregates);
-    sp_free(work->gain);
-    work->gain = NULL;
-    sp_free(work->modes.value);
-    work->modes = work->coarse_modes;
-    work->coarse_modes = (sp_modes){0};
+    sp_transfers *transfers = &work->transfers;
+    bool hermitian = work->request->hermitian;
+    double correction = hermitian && starts_plainly(work) ? OVERCORRECTION : 1;
     sp_bsr coarse = {0};
+    sp_status status = choose_transfers(work, aggregates);
     if (!status)
-        status = SP_FOR_FIELD(work->a.field,
-                              sp_galerkin)(&(sp_triple){&work->r, &work->a, &work->p, work->scale}, &coarse);
-    free_diagonals(work);
-    if (!status && work->request->hermitian && coarse.height > 1)
-        status = SP_FOR_FIELD(coarse.field, sp_normalise_nodes)(&coarse, &work->p, &work->r, &work->modes);
-    sp_bsr_free(&work->a);
+        status = SP_FOR_FIELD(work->a.field, sp_galerkin)(&work->triple, &coarse);
+    if (!status && hermitian && coarse.height > 1)
+        status = SP_FOR_FIELD(coarse.field, sp_normalise_nodes)(&coarse, transfers);
+    free_level(work);
     work->a = coarse;
+    work->modes = transfers->coarse;
+    transfers->coarse = (sp_modes){0};
     if (!status)
-        status = slice(work, &work->p, is_plain ? OVERCORRECTION : 1, &level->p);
-    sp_bsr_free(&work->p);
+        status = slice(work, &transfers->p, correction, &level->p);
+    sp_bsr_free(&transfers->p);
     if (!status)
-        status = slice(work, &work->r, 1, &level->r);
-    free_transfers(work);
+        status = slice(work, &transfers->r, 1, &level->r);
+    sp_transfers_free(transfers);
     return status;
 }
 
@@ -230,9 +217,7 @@ sp_status sp_amg_set_up(const sp_amg_request *request, sp_amg_result *out)
         status = build_level(&work, &is_last);
     if (!status)
         status = sp_write_cycle(&work.result.hierarchy, work.smoothers);
-    free_diagonals(&work);
-    sp_bsr_free(&work.a);
-    sp_free(work.modes.value);
+    free_level(&work);
     if (status) {
         sp_hierarchy_free(&work.result.hierarchy);
         return status;

@@ -41,7 +41,7 @@ sp_status TYPED(sp_slice_matrix)(const sp_bsr *a, double factor, sp_sliced *out)
 #pragma omp parallel if (sp_bsr_entries(a) > SP_PARALLEL_MIN)
     {
         bool flushed = sp_flush_denormals(true);
-#pragma omp for schedule(guided) nowait
+#pragma omp for schedule(dynamic, sp_chunk_of(out->nslices)) nowait
         for (int64_t s = 0; s < out->nslices; s++)
             if (a->height * a->width == 1)
                 fill_slice(a, factor, out, s, 1, 1);

@@ -1,7 +1,5 @@
 #include "iterative/coarsen/bsr.h"
 
-#include <omp.h>
-
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "base/scalar.h"
@@ -44,104 +42,48 @@ sp_status TYPED(sp_bsr_of_matrix)(const sp_matrix *a, int size, sp_bsr *out)
     return status;
 }
 
-/* The adjoint is a counting sort in which each thread owns a range of columns, and so needs neither atomics
- * nor counters of its own. It skips the bands of lines that have none of its columns. */
-enum { BAND = 1024 };
-
-typedef struct {
-    sp_idx least, most;
-} span;
-
-static void find_spans(const sp_bsr *a, span *spans)
+/* The pattern is transposed with the number of each block as its value, and the blocks then follow. */
+static sp_status adjoint_of_blocks(const sp_bsr *a, sp_matrix *out)
 {
-#pragma omp for
-    for (int64_t band = 0; band < sp_ceil_div(a->lines, BAND); band++) {
-        span found = {SP_IDX_MAX, -1};
-        for (int64_t k = a->start[band * BAND], end = a->start[SP_MIN((band + 1) * BAND, a->lines)]; k < end;
-             k++)
-            found = (span){SP_MIN(found.least, a->index[k]), SP_MAX(found.most, a->index[k])};
-        spans[band] = found;
+    int64_t count = sp_bsr_blocks(a);
+    int height = a->height, width = a->width;
+    double *number = sp_alloc(count, sizeof *number);
+    if (!number)
+        return SP_NOMEM;
+#pragma omp parallel for if (count > SP_PARALLEL_MIN)
+    for (int64_t k = 0; k < count; k++)
+        number[k] = (double)k;
+    sp_matrix numbered = {a->lines,          a->columns,        SP_REAL,
+                          .start = a->start, .index = a->index, .value = number};
+    sp_status status = sp_matrix_transpose(&numbered, false, out);
+    sp_free(number);
+    scalar *value = status ? NULL : sp_alloc(count, sp_block_bytes(a));
+    if (!value)
+        return SP_NOMEM;
+#pragma omp parallel for if (sp_bsr_entries(a) > SP_PARALLEL_MIN)
+    for (int64_t k = 0; k < count; k++) {
+        const scalar *block =
+            (const scalar *)a->value + (int64_t)((const double *)out->value)[k] * height * width;
+        for (int r = 0; r < height; r++)
+            for (int c = 0; c < width; c++)
+                value[(k * width + c) * height + r] = scalar_conj(block[r * width + c]);
     }
-}
-
-static span own_columns(const sp_bsr *a)
-{
-    int64_t me = omp_get_thread_num(), threads = omp_get_num_threads();
-    return (span){(sp_idx)(a->columns * me / threads), (sp_idx)(a->columns * (me + 1) / threads) - 1};
-}
-
-static bool overlap(span a, span b)
-{
-    return a.least <= b.most && b.least <= a.most;
-}
-
-static bool holds(span range, sp_idx column)
-{
-    return (uint32_t)(column - range.least) < (uint32_t)(range.most + 1 - range.least);
-}
-
-static void count_columns(const sp_bsr *a, const span *spans, int64_t *count)
-{
-    span own = own_columns(a);
-    for (int64_t band = 0; band * BAND < a->lines; band++)
-        if (overlap(spans[band], own))
-            for (int64_t k = a->start[band * BAND], end = a->start[SP_MIN((band + 1) * BAND, a->lines)];
-                 k < end; k++)
-                if (holds(own, a->index[k]))
-                    count[a->index[k]]++;
-}
-
-SP_INLINE void deal_blocks(const sp_bsr *a, const span *spans, const sp_bsr *to, int height, int width)
-{
-    span own = own_columns(a);
-    int64_t *cursor = to->start + 1;
-    for (int64_t band = 0; band * BAND < a->lines; band++) {
-        if (!overlap(spans[band], own))
-            continue;
-        for (int64_t i = band * BAND; i < SP_MIN((band + 1) * BAND, a->lines); i++)
-            for (int64_t k = a->start[i], end = a->start[i + 1]; k < end; k++) {
-                if (!holds(own, a->index[k]))
-                    continue;
-                int64_t at = cursor[a->index[k]]++;
-                to->index[at] = (sp_idx)i;
-                for (int r = 0; r < height; r++)
-                    for (int c = 0; c < width; c++)
-                        ((scalar *)to->value)[(at * width + c) * height + r] =
-                            scalar_conj(((const scalar *)a->value)[(k * height + r) * width + c]);
-            }
-    }
+    sp_free(out->value);
+    out->value = value;
+    return SP_OK;
 }
 
 sp_status TYPED(sp_bsr_adjoint)(const sp_bsr *a, sp_bsr *out)
 {
-    sp_bsr to = {a->columns,
-                 a->lines,
-                 a->width,
-                 a->height,
-                 a->field,
-                 .start = sp_calloc((int64_t)a->columns + 2, sizeof *to.start),
-                 .index = sp_alloc(sp_bsr_blocks(a), sizeof *to.index),
-                 .value = sp_alloc(sp_bsr_blocks(a), sp_block_bytes(a))};
-    span *spans = sp_alloc(sp_ceil_div(a->lines, BAND), sizeof *spans);
-    if (!to.start || !to.index || !to.value || !spans) {
-        sp_bsr_free(&to);
-        sp_free(spans);
-        return SP_NOMEM;
-    }
-    bool large = sp_bsr_entries(a) > SP_PARALLEL_MIN;
-#pragma omp parallel if (large)
-    {
-        find_spans(a, spans);
-        count_columns(a, spans, to.start + 2);
-    }
-    /* Each line's beginning stands one place late, and is its end once the line is dealt. */
-    sp_counts_to_offsets(to.lines, to.start + 1);
-#pragma omp parallel if (large)
-    if (a->height * a->width == 1)
-        deal_blocks(a, spans, &to, 1, 1);
+    sp_matrix scalars = {a->lines,          a->columns,        a->field,
+                         .start = a->start, .index = a->index, .value = a->value};
+    sp_matrix to = {0};
+    sp_status status =
+        a->height * a->width == 1 ? sp_matrix_transpose(&scalars, true, &to) : adjoint_of_blocks(a, &to);
+    if (status)
+        sp_matrix_free(&to);
     else
-        deal_blocks(a, spans, &to, a->height, a->width);
-    sp_free(spans);
-    *out = to;
-    return SP_OK;
+        *out =
+            (sp_bsr){to.rows, to.cols, a->width, a->height, a->field, to.start, to.index, .value = to.value};
+    return status;
 }

@@ -15,6 +15,8 @@ typedef struct {
     bool is_view; /* of another's arrays */
 } sp_bsr;
 
+/* Makes room in a matrix whose shape and field are set. Call the second whatever the result of the first. */
+sp_status sp_bsr_alloc(sp_bsr *a, int64_t blocks);
 void sp_bsr_free(sp_bsr *a); /* accepts a zeroed value */
 
 static inline int64_t sp_bsr_blocks(const sp_bsr *a)
@@ -42,6 +44,7 @@ SP_TYPED(sp_status, sp_bsr_adjoint, const sp_bsr *a, sp_bsr *out);
 typedef struct {
     const sp_bsr *r, *a, *p;
     const double *scale; /* 1 over the root of the size of each of A's diagonal entries, or 0 for a zero */
+    bool is_plain;       /* each line of P has one block */
 } sp_triple;
 
 /* The Galerkin product R A P. A diagonal entry that has cancelled to rounding errors becomes zero. */

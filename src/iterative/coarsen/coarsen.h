@@ -26,14 +26,15 @@ void sp_strength_free(sp_strength *strength); /* accepts a zeroed value */
 
 typedef struct {
     sp_idx count;
-    sp_idx *of; /* each node's aggregate, or -1 */
+    sp_idx *of;     /* each node's aggregate; `count` for a node that is in none */
+    int64_t *start; /* [count + 2] into member, which ends with the nodes that are in none */
+    sp_idx *member; /* ascending within each aggregate */
 } sp_aggregates;
 
 /* A coupling is strong if its slack is within `margin` of the least at its two nodes. */
 sp_status sp_aggregate(const sp_bsr *a, const sp_strength *strength, int margin, sp_aggregates *out);
+void sp_aggregates_free(sp_aggregates *aggregates); /* accepts a zeroed value */
 
-/* P = (I - weight gain A) T, where T holds the modes of each aggregate, made orthonormal. P times the coarse
- * modes is the same as if no small blocks had been dropped from it. */
 typedef struct {
     const sp_bsr *a;
     const sp_aggregates *aggregates;
@@ -42,9 +43,17 @@ typedef struct {
     double weight;
 } sp_smoothing;
 
-SP_TYPED(sp_status, sp_prolongator, const sp_smoothing *from, sp_bsr *p, sp_modes *coarse);
+typedef struct {
+    sp_bsr p, r; /* R is P^H */
+    sp_modes coarse;
+} sp_transfers;
+
+/* P = (I - weight gain A) T, where T holds the modes of each aggregate, made orthonormal. Small blocks are
+ * dropped from it, but P times the coarse modes is as if none had been. With a weight of 0, P is plain: a
+ * node that is in no aggregate then has a block of zeros. */
+SP_TYPED(sp_status, sp_transfers_make, const sp_smoothing *from, sp_transfers *out);
+void sp_transfers_free(sp_transfers *transfers); /* accepts a zeroed value */
 
 /* Changes the basis of each coarse node so that its diagonal block of a Hermitian `a` is the identity. A
  * diagonal smoother then does the work of a block smoother. */
-SP_TYPED(sp_status, sp_normalise_nodes, const sp_bsr *a, const sp_bsr *p, const sp_bsr *r,
-         const sp_modes *modes);
+SP_TYPED(sp_status, sp_normalise_nodes, const sp_bsr *a, const sp_transfers *transfers);

@@ -83,10 +83,37 @@ SP_INLINE sp_idx multiply_shaped(const sp_triple *of, sp_idx coarse, sp_line *ou
     return out->count = line.count;
 }
 
+/* Under a plain prolongator of scalars, each entry of A goes straight to its place. */
+SP_INLINE sp_idx sum_aggregate(const sp_triple *of, sp_idx coarse, sp_line *out)
+{
+    const sp_bsr *r = of->r, *a = of->a, *p = of->p;
+    int64_t terms = 0, last = r->start[coarse + 1];
+    for (int64_t e = r->start[coarse]; e < last; e++) {
+        terms += a->start[r->index[e] + 1] - a->start[r->index[e]];
+        fetch_line(a, r->index[e], 1);
+    }
+    if (!sp_line_reserve(out, SP_MIN(terms, p->columns), sizeof(scalar)))
+        return -1;
+    sp_line line = *out;
+    for (int64_t e = r->start[coarse]; e < last; e++) {
+        scalar left = ((const scalar *)r->value)[e];
+        for (int64_t k = a->start[r->index[e]], end = a->start[r->index[e] + 1]; k < end; k++) {
+            scalar right = ((const scalar *)p->value)[a->index[k]];
+            if (right != 0)
+                ((scalar *)line.value)[sp_line_place(&line, p->index[a->index[k]])] +=
+                    left * ((const scalar *)a->value)[k] * right;
+        }
+    }
+    clear_noise(of, coarse, &line, 1, 1);
+    return out->count = line.count;
+}
+
 SP_VECTORIZED_256 static sp_idx multiply_line(const void *context, sp_idx coarse, sp_line *line,
                                               sp_line *spare)
 {
     const sp_triple *of = context;
+    if (of->is_plain && of->p->height * of->p->width == 1)
+        return sum_aggregate(of, coarse, line);
     return WITH_SHAPE(of->p->height, of->p->width, multiply_shaped, of, coarse, line, spare);
 }
 

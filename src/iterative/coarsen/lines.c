@@ -10,16 +10,6 @@
 
 enum { LEAST_ROOM = 64, BUCKETS_PER_PLACE = 8, PIECE_WORK = 40000, PIECES_PER_THREAD = 16 };
 
-void sp_bsr_free(sp_bsr *a)
-{
-    if (!a->is_view) {
-        sp_free(a->start);
-        sp_free(a->index);
-        sp_free(a->value);
-    }
-    *a = (sp_bsr){0};
-}
-
 void sp_line_free(sp_line *line)
 {
     sp_free(line->index);

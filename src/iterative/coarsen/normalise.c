@@ -58,7 +58,7 @@ static void transform(const sp_bsr *a, const scalar *left, const scalar *right)
         transform_line(a, i, left, right);
 }
 
-sp_status TYPED(sp_normalise_nodes)(const sp_bsr *a, const sp_bsr *p, const sp_bsr *r, const sp_modes *modes)
+sp_status TYPED(sp_normalise_nodes)(const sp_bsr *a, const sp_transfers *transfers)
 {
     int64_t area = a->height * a->width;
     scalar *right = sp_alloc(2 * area * a->lines, sizeof *right);
@@ -67,10 +67,10 @@ sp_status TYPED(sp_normalise_nodes)(const sp_bsr *a, const sp_bsr *p, const sp_b
     scalar *left = right + area * a->lines;
 #pragma omp parallel for if (area * a->lines > SP_PARALLEL_MIN)
     for (sp_idx i = 0; i < a->lines; i++)
-        factor_node(a, i, modes, right + i * area, left + i * area);
+        factor_node(a, i, &transfers->coarse, right + i * area, left + i * area);
     transform(a, left, right);
-    transform(p, NULL, right);
-    transform(r, left, NULL);
+    transform(&transfers->p, NULL, right);
+    transform(&transfers->r, left, NULL);
     sp_free(right);
     return SP_OK;
 }
