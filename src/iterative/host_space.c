@@ -7,22 +7,15 @@
 #include "base/parallel.h"
 #include "base/scalar.h"
 #include "iterative/amg/host_cycle.h"
+#include "iterative/host_product.h"
 #include "iterative/precond/factors.h"
 
 enum { CHUNK = 2048 };
 
-/* Several vectors take turns on about so many entries of A, which stay in the first or second cache. */
-enum { TILE = 2048 };
-
-typedef struct {
-    const sp_matrix *pattern;
-    const scalar *value;
-    scalar *narrowed; /* the memory of those, in single precision */
-} host_matrix;
-
 typedef struct {
     sp_space base;
     host_matrix a, adjoint;
+    scalar *narrowed; /* the values of both, in single precision */
     host_factors m;
     const sp_hierarchy *multigrid;
     void *cycle_work;
@@ -120,38 +113,25 @@ static void combine(sp_space *base, int y, sp_number keep, int first, int count,
         *norm = sqrt(creal(total(space, nchunks, 0)));
 }
 
-SP_VECTORIZED static void multiply_rows(const host_matrix *matrix, const scalar *x, scalar *restrict y,
-                                        chunk part)
-{
-    const sp_matrix *a = matrix->pattern;
-    const scalar *value = matrix->value;
-    for (int64_t i = part.begin; i < part.end; i++) {
-        scalar sum = 0;
-        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-            sum += value[k] * x[a->index[k]];
-        y[i] = sum;
-    }
-}
-
-/* Each vector passes through the same instructions as it would alone, and so gets the same bits. */
 static void multiply_several(sp_space *base, bool adjoint, int count, const int *x, const int *y,
                              sp_number *products)
 {
     const host_space *space = host(base);
-    const host_matrix *matrix = adjoint ? &space->adjoint : &space->a;
-    const sp_matrix *a = matrix->pattern;
+    host_matrix matrix = adjoint ? space->adjoint : space->a;
+    const sp_matrix *a = matrix.pattern;
     int64_t nchunks = chunks_in(a->rows);
+    const scalar *from[SP_MOST_SHARED];
+    scalar *to[SP_MOST_SHARED];
+    for (int k = 0; k < count; k++) {
+        from[k] = vector(space, x[k]);
+        to[k] = vector(space, y[k]);
+    }
 #pragma omp parallel for schedule(guided) if (count * sp_matrix_nnz(a) > 2 * SP_PARALLEL_MIN)
     for (int64_t c = 0; c < nchunks; c++) {
         chunk part = chunk_at(a->rows, c);
-        int64_t entries = a->start[part.end] - a->start[part.begin];
-        int64_t rows = count == 1 ? CHUNK : (part.end - part.begin) * TILE / (entries + 1) + 1;
-        for (int64_t i = part.begin; i < part.end; i += rows)
-            for (int k = 0; k < count; k++)
-                multiply_rows(matrix, vector(space, x[k]), vector(space, y[k]),
-                              (chunk){i, SP_MIN(i + rows, part.end)});
+        TYPED(sp_multiply_rows)(matrix, part.begin, part.end, count, from, to);
         for (int k = 0; products && k < count; k++)
-            space->sums[k * nchunks + c] = dot(vector(space, x[k]), vector(space, y[k]), part);
+            space->sums[k * nchunks + c] = dot(from[k], to[k], part);
     }
     for (int k = 0; products && k < count; k++)
         products[k] = total(space, nchunks, k);
@@ -215,24 +195,18 @@ static void destroy(sp_space *base)
 {
     host_space *space = host(base);
     TYPED(sp_host_factors_free)(&space->m);
-    sp_free(space->a.narrowed);
-    sp_free(space->adjoint.narrowed);
+    sp_free(space->narrowed);
     sp_free(space->cycle_work);
     sp_free(space->vectors);
     sp_free(space->sums);
     sp_free(space);
 }
 
-/* False when out of memory. */
-static bool take_matrix(const sp_matrix *a, host_matrix *out)
+static host_matrix take_matrix(const sp_matrix *a, scalar *room)
 {
-    *out = (host_matrix){a, .value = a->value};
-    if (!SCALAR_SINGLE)
-        return true;
-    out->value = out->narrowed = sp_alloc(sp_matrix_nnz(a), sizeof(scalar));
-    if (out->narrowed)
-        narrow(a->value, sp_matrix_nnz(a), out->narrowed);
-    return out->narrowed;
+    if (SCALAR_SINGLE)
+        narrow(a->value, sp_matrix_nnz(a), room);
+    return (host_matrix){a, SCALAR_SINGLE ? room : a->value};
 }
 
 sp_status TYPED(sp_host_space_create)(const sp_space_request *request, sp_space **out)
@@ -240,6 +214,7 @@ sp_status TYPED(sp_host_space_create)(const sp_space_request *request, sp_space 
     static const sp_space_operations operations = {factor,  load,    store,   multiply, precondition,
                                                    project, combine, address, destroy,  multiply_several};
     const sp_matrix *a = request->a;
+    int64_t narrowed = SCALAR_SINGLE ? sp_matrix_nnz(a) : 0;
     host_space *space = sp_calloc(1, sizeof *space);
     if (!space)
         return SP_NOMEM;
@@ -251,12 +226,15 @@ sp_status TYPED(sp_host_space_create)(const sp_space_request *request, sp_space 
     space->vectors =
         sp_alloc((int64_t)request->nvectors * a->cols + (int64_t)request->nimages * a->rows, sizeof(scalar));
     space->sums = sp_alloc(request->nvectors * chunks_in(SP_MAX(a->rows, a->cols)), sizeof(wide));
-    if (!space->cycle_work || !space->vectors || !space->sums || !take_matrix(a, &space->a) ||
-        (request->adjoint && !take_matrix(request->adjoint, &space->adjoint)) ||
+    space->narrowed = sp_alloc(request->adjoint ? 2 * narrowed : narrowed, sizeof(scalar));
+    if (!space->cycle_work || !space->vectors || !space->sums || !space->narrowed ||
         (request->m->side->start && TYPED(sp_host_factors_create)(request->m, &space->m) != SP_OK)) {
         destroy(&space->base);
         return SP_NOMEM;
     }
+    space->a = take_matrix(a, space->narrowed);
+    if (request->adjoint)
+        space->adjoint = take_matrix(request->adjoint, space->narrowed + narrowed);
     *out = &space->base;
     return SP_OK;
 }

@@ -114,7 +114,7 @@ static void eight_columns_take_about_the_passes_of_one(void **state)
     }
 }
 
-/* The limit has room for X and the vectors of two columns. */
+/* The limit has room for X and the vectors of two columns, where four would pay. */
 static void a_limit_on_memory_costs_passes_and_no_bit(void **state)
 {
     (void)state;
@@ -123,7 +123,7 @@ static void a_limit_on_memory_costs_passes_and_no_bit(void **state)
     sp_dense b = random_dense(a.rows, SP_MOST_SHARED, SP_REAL), x[2];
     sp_context tight = {.memory_limit = 21 * sizeof(double) * a.rows, .is_guest = true};
     int free_passes = passes_for(&a, &b, SP_METHOD_CG, (sp_context){0}, &x[0]);
-    assert_true(passes_for(&a, &b, SP_METHOD_CG, tight, &x[1]) > 3 * free_passes);
+    assert_true(passes_for(&a, &b, SP_METHOD_CG, tight, &x[1]) > 1.5 * free_passes);
     assert_memory_equal(x[0].value, x[1].value, sp_dense_bytes(x));
     sp_dense_free(&x[0]);
     sp_dense_free(&x[1]);

@@ -17,7 +17,7 @@ static const double FIRST_SHIFT = 1e-3, LAST_SHIFT = 1e3;
 
 /* Columns share a pass over A only while their further vectors take at most so many times A's memory. Beyond
  * that, reading A is a small part of the work. */
-static const double MOST_SHARING_MEMORY = 3;
+static const double MOST_SHARING_MEMORY = 2;
 
 void sp_iteration_drop_space(sp_iteration *iteration)
 {
