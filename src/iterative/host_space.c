@@ -126,7 +126,7 @@ static void multiply_several(sp_space *base, bool adjoint, int count, const int 
         from[k] = vector(space, x[k]);
         to[k] = vector(space, y[k]);
     }
-#pragma omp parallel for schedule(guided) if (count * sp_matrix_nnz(a) > 2 * SP_PARALLEL_MIN)
+#pragma omp parallel for schedule(dynamic) if (count * sp_matrix_nnz(a) > 2 * SP_PARALLEL_MIN)
     for (int64_t c = 0; c < nchunks; c++) {
         chunk part = chunk_at(a->rows, c);
         TYPED(sp_multiply_rows)(matrix, part.begin, part.end, count, from, to);
@@ -148,11 +148,9 @@ static void precondition(sp_space *base, int r, int z, sp_number *product)
     const sp_hierarchy *multigrid = space->multigrid;
     if (multigrid)
         SP_FOR_TYPE(multigrid->field, multigrid->single, sp_host_cycle)
-        (multigrid, space->cycle_work, SCALAR_SINGLE, vector(space, r), vector(space, z));
-    else if (space->m.given)
-        TYPED(sp_host_precondition)(&space->m, vector(space, r), vector(space, z));
-    else
-        combine(base, z, 0, r, 1, &(sp_number){1}, NULL);
+    (multigrid, space->cycle_work, SCALAR_SINGLE, vector(space, r), vector(space, z));
+    else if (space->m.given) TYPED(sp_host_precondition)(&space->m, vector(space, r), vector(space, z));
+    else combine(base, z, 0, r, 1, &(sp_number){1}, NULL);
     if (product)
         project(base, r, 1, z, product);
 }

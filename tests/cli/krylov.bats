@@ -4,7 +4,7 @@ load common
 
 @test "each method reaches the direct solver's answer" {
     spsolve -quiet -R=chol -out=direct.mtx "$SAMPLES/lap3D_7pt_n20.mtx"
-    for method in cg gmres bicgstab; do
+    for method in cg gmres bicgstab minres; do
         exits 0 -R=$method -tol=1e-12 -json -out=x.mtx "$SAMPLES/lap3D_7pt_n20.mtx"
         record ".method == \"$method\" and .ordering == \"none\" and .backward_error <= 1e-12"
         same_solution x.mtx direct.mtx
@@ -79,7 +79,7 @@ chain() {
     chain 9 1e30 1 >a.mtx
     matrix 'coordinate real general' '9 1 2' '1 1 1e30' '9 1 9e30' >b.mtx
     matrix 'array real general' '9 1' {1..9} >wanted.mtx
-    for method in cg gmres bicgstab; do
+    for method in cg gmres bicgstab minres; do
         for kind in none jacobi auto; do
             exits 0 -R=$method -M=$kind -tol=1e-12 -rhs=b.mtx -out=x.mtx a.mtx
             same_solution x.mtx wanted.mtx
@@ -106,7 +106,7 @@ chain() {
 @test "an inconsistent singular system is named, and the advice works" {
     chain 9 1 1 >a.mtx
     matrix 'coordinate real general' '9 1 2' '1 1 1' '9 1 -0.99' >b.mtx
-    for method in cg gmres bicgstab; do
+    for method in cg gmres bicgstab minres; do
         exits 4 -R=$method -json -rhs=b.mtx a.mtx
         record '.status == "singular"'
         says 'b is inconsistent.*at least 2\.4e-03.*-R=qr'
@@ -169,6 +169,17 @@ chain() {
     done
     exits 0 -R=gmres -json a.mtx
     record '.preconditioner == "ilu" and .iterations == 1'
+}
+
+@test "lsmr does not take the fit of scaled rows for A's own" {
+    matrix 'coordinate real general' '2 3 4' '1 1 1' '1 2 1' '2 1 100' '2 2 100' >a.mtx
+    matrix 'array real general' '2 1' 10001 0 >b.mtx
+    matrix 'array real general' '3 1' 0.5 0.5 0 >wanted.mtx
+    exits 6 -R=lsmr -M=jacobi -rhs=b.mtx a.mtx
+    says 'in the normal equations.*try -M=none'
+    exits 0 -R=lsmr -json -rhs=b.mtx -out=x.mtx a.mtx
+    record '.preconditioner == "none"'
+    same_solution x.mtx wanted.mtx
 }
 
 @test "ic shifts its way past a negative pivot" {

@@ -13,9 +13,9 @@ static sp_matrix full_matrix(sp_method method, sp_field field, bool uneven)
     sp_idx rows = method == SP_METHOD_LSMR ? 2 * DENSE_ORDER : DENSE_ORDER;
     bool hermitian = method == SP_METHOD_CG || method == SP_METHOD_MINRES;
     problem p = problem_zeros(rows, DENSE_ORDER, field, hermitian ? HERMITIAN : GENERAL);
-    scatter(p, 0, 0, rows, DENSE_ORDER, 20.0 * rows);
+    scatter(p, 0, 0, rows, DENSE_ORDER, 40.0 * rows);
     for (sp_idx i = 0; i < DENSE_ORDER; i++) {
-        put(p, i, i, (method == SP_METHOD_MINRES && i % 3 == 0 ? -30 : 30) + random_fraction());
+        put(p, i, i, (method == SP_METHOD_MINRES && i % 3 == 0 ? -40 : 40) + random_fraction());
         p.row_scale[i] = p.col_scale[i] = uneven && i % 2 ? 300 : 1;
     }
     rescale(p);

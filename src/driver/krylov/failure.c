@@ -50,6 +50,12 @@ static sp_status blame(const sp_failure *failure, sp_error *error)
     describe_state(failure, state, sizeof state);
     if (failure->range.singular)
         return blame_singularity(failure->ending, state, error);
+    if (failure->method == SP_METHOD_LSMR && failure->scales_rows && !failure->tried_others &&
+        failure->ending == SP_RUN_CONVERGED)
+        return sp_fail(error, SP_STAGNATION,
+                       "stagnation %s; scaling the rows keeps the answer only if b is in A's range, so try "
+                       "`preconditioner=none`",
+                       state);
     /* Under LSMR, and once all have had a turn, there is no other preconditioner to advise. */
     bool has_choice = !failure->tried_others && failure->method != SP_METHOD_LSMR;
     const char *stronger = has_choice ? ", a stronger `preconditioner`" : "";

@@ -28,6 +28,7 @@ typedef struct {
     bool is_negated, is_single; /* the system that was iterated on */
     sp_method method;
     double misfit;     /* of the normal equations, under LSMR */
+    bool scales_rows;  /* which changes a least-squares problem */
     bool tried_others; /* preconditioners, which came no nearer */
 } sp_failure;
 

@@ -54,7 +54,8 @@ static void record(column *own)
                                .is_negated = solver->iteration.scale < 0,
                                .is_single = solver->iteration.single,
                                .method = solver->options.method,
-                               .misfit = rounds->misfit};
+                               .misfit = rounds->misfit,
+                               .scales_rows = solver->iteration.rows.factor[0]};
     best->distance = sp_distance(rounds);
     best->residual_2norm = hypot(rounds->reached.plain * sizes->size.plain, sizes->out_of_reach);
     best->iterations = own->iterations;
@@ -162,7 +163,7 @@ static sp_status solve_group(solve *work, int count, sp_error *error)
         sp_charge(solver, &solver->report.time.solve);
         status = sp_iteration_retry(solver, failure, pending[0]->rounds.run.ending, error);
         if (status) {
-            work->is_spent = iteration->choosing.changes != first_choice;
+            work->is_spent = iteration->choosing.changes != first_choice || !iteration->space;
             return status == SP_NOT_CONVERGED ? SP_OK : status;
         }
         sp_progress_begin(solver->options.progress, "solving", 0);

@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "base/scalar.h"
-#include "driver/krylov/setup.h"
+#include "iterative/krylov/krylov.h"
 #include "sparse/vector.h"
 
 enum { PIECES = 64 };
@@ -140,82 +140,4 @@ sp_two_norms TYPED(sp_column_excused)(const sp_column *column, double tolerance)
         column->r[i] = excused ? 0 : column->b[i] - product.sum;
     }
     return TYPED(sp_column_relative)(column);
-}
-
-/* The 2-norms of the entries of A^H r and of their terms, in each of two scalings. */
-typedef struct {
-    double left[2], terms[2];
-} misfit;
-
-/* `noise` is what rounding may have put into each entry of r. The scaling of the iteration's adjoint
- * is exact, and that of its rows cancels. */
-static void add_misfit(const sp_column *column, double norm, const double *noise, sp_idx j, misfit *sums)
-{
-    const sp_iteration *iteration = &column->solver->iteration;
-    const sp_matrix *adjoint = &iteration->adjoint;
-    const sp_row_sizes *rows = &iteration->rows;
-    scalar sum = 0;
-    double terms = 0, excused = 0, size[2] = {0};
-    for (int64_t k = adjoint->start[j]; k < adjoint->start[j + 1]; k++) {
-        sp_idx i = adjoint->index[k];
-        scalar entry = ((const scalar *)adjoint->value)[k] / (rows->factor[0] ? rows->factor[0][i] : 1);
-        scalar term = entry * (column->r[i] / norm);
-        sum += term;
-        terms += scalar_abs(term);
-        excused += scalar_abs(entry) * (noise[i] / norm);
-        size[0] = SP_MAX(size[0], scalar_abs(entry));
-        size[1] += rows->spread <= SP_UNEVEN ? 0 : scalar_abs(entry) / (rows->weight[i] * rows->largest);
-    }
-    for (int s = 0; s < 2; s++)
-        if (size[s] > 0) {
-            sums->left[s] = hypot(sums->left[s], fdim(scalar_abs(sum), excused) / size[s]);
-            sums->terms[s] = hypot(sums->terms[s], terms / size[s]);
-        }
-}
-
-/* The noise of heavy rows would excuse anything in the light ones, and does not count. Rows that only look
- * heavy, from the units of a column, have terms of the usual size. */
-static void find_noise(const sp_column *column, double *noise)
-{
-    const sp_matrix *a = column->solver->a;
-    double least = INFINITY;
-#pragma omp parallel for schedule(dynamic, 2048) reduction(min                                               \
-                                                           : least) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++) {
-        noise[i] = DBL_EPSILON * (scalar_abs(column->b[i]) + multiply_row(a, i, column->x).magnitude);
-        least = noise[i] > 0 ? SP_MIN(least, noise[i]) : least;
-    }
-    if (column->solver->iteration.rows.spread <= SP_UNEVEN)
-        return;
-#pragma omp parallel for if (a->rows > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++)
-        if (noise[i] > SP_UNEVEN * least)
-            noise[i] = 0;
-}
-
-double TYPED(sp_column_misfit)(const sp_column *column, double *scratch)
-{
-    const sp_matrix *a = column->solver->a;
-    double norm = TYPED(sp_weighted_norm)(column->r, NULL, a->rows);
-    if (norm == 0 || !isfinite(norm))
-        return norm;
-    find_noise(column, scratch);
-    misfit parts[PIECES];
-#pragma omp parallel for schedule(dynamic) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
-    for (int64_t piece = 0; piece < PIECES; piece++) {
-        misfit sums = {0};
-        for (int64_t j = a->cols * piece / PIECES; j < a->cols * (piece + 1) / PIECES; j++)
-            add_misfit(column, norm, scratch, (sp_idx)j, &sums);
-        parts[piece] = sums;
-    }
-    double worst = 0;
-    for (int s = 0; s < 2; s++) {
-        double left = 0, terms = 0;
-        for (int piece = 0; piece < PIECES; piece++) {
-            left = hypot(left, parts[piece].left[s]);
-            terms = hypot(terms, parts[piece].terms[s]);
-        }
-        worst = fmax(worst, ratio(left, terms));
-    }
-    return worst;
 }

@@ -39,12 +39,6 @@ sp_two_norms TYPED(sp_column_relative)(const sp_column *column);
 /* Sets r = b - A x, and returns those. Overwrites the run's vectors. */
 sp_two_norms TYPED(sp_column_residual)(const sp_column *column, const sp_run *run);
 
-/* How far that r is from meeting the normal equations: the norm of A^H r, less what the rounding of r can
- * explain, over that of |A^H| |r|. Each entry of both is divided by the largest in its column of A. That
- * could hide the light rows of an uneven A, so there the ratio also counts with each entry divided by that of
- * |A^H| times the rows' largest entries. `scratch` has room for a column. */
-double TYPED(sp_column_misfit)(const sp_column *column, double *scratch);
-
 /* Solves each pinned row for its own unknown. */
 void TYPED(sp_column_relax_pinned)(const sp_column *column);
 
@@ -55,3 +49,14 @@ void TYPED(sp_column_drop_noise)(const sp_column *column);
 /* The norms of the true residual without the rows in which b is zero and the terms of A x cancel to within
  * the tolerance. Takes a pass over A on the host, and overwrites r. */
 sp_two_norms TYPED(sp_column_excused)(const sp_column *column, double tolerance);
+
+/* How far r is from meeting the normal equations: the norm of A^H r over that of |A^H| |r|, with each entry
+ * of both divided by the largest in its column of A. That could hide the light rows of an uneven A, so there
+ * the ratio also counts with each entry divided by that of |A^H| times the rows' largest entries. */
+typedef struct {
+    double whole;
+    double beyond_noise; /* without what the rounding errors of r can explain */
+} sp_misfit;
+
+/* Needs the iteration's adjoint. `scratch` has room for a column. */
+sp_misfit TYPED(sp_column_misfit)(const sp_column *column, double *scratch);

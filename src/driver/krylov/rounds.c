@@ -12,6 +12,10 @@ static const double REACH_OF_SINGLE = 1e-4; /* what one round can be trusted to 
  * rediscover A's small singular values. So it aims this much lower. */
 static const double FIT_MARGIN = 0.2;
 
+/* The noise of heavy rows could explain anything in the light ones. So in an uneven A it counts only when the
+ * rounds can get no further, and for a misfit up to this. */
+static const double MOST_NOISE = 1e-5;
+
 static bool meets_tolerance(const sp_rounds *work)
 {
     return sp_distance(work) <= work->tolerance;
@@ -30,8 +34,11 @@ static void assess(sp_rounds *work)
     work->at_zero = false;
     work->misfit = INFINITY;
     work->reached = TYPED(sp_column_residual)(column, &work->run);
-    if (!meets_tolerance(work) && sp_fits_least_squares(work->solver))
-        work->misfit = TYPED(sp_column_misfit)(column, (double *)work->spare);
+    if (!meets_tolerance(work) && sp_fits_least_squares(work->solver)) {
+        sp_misfit misfit = TYPED(sp_column_misfit)(column, (double *)work->spare);
+        work->misfit = rows->spread > SP_UNEVEN ? misfit.whole : misfit.beyond_noise;
+        work->last_resort = misfit.whole <= MOST_NOISE ? misfit.beyond_noise : INFINITY;
+    }
     if (meets_tolerance(work))
         return;
     if (rows->weight)
@@ -190,6 +197,7 @@ static bool begin(sp_rounds *work, int k)
     run->shortfall = iteration->rows.weight && run->method.keeps_residual ? shortfall : NULL;
     run->watcher = work;
     work->count = 0;
+    work->last_resort = INFINITY;
     TYPED(sp_column_measure)(&work->column);
     if (work->column.size.plain == 0) {
         copy_vector(NULL, work->column.x, iteration->a->cols);
@@ -208,6 +216,14 @@ static bool is_excused(const sp_rounds *work)
            sp_worse(TYPED(sp_column_excused)(&work->column, work->tolerance)) <= work->tolerance;
 }
 
+static void judge(sp_rounds *work)
+{
+    if (!meets_tolerance(work) && work->run.ending == SP_RUN_CONVERGED &&
+        work->last_resort <= work->tolerance)
+        work->misfit = work->last_resort;
+    work->is_solved = meets_tolerance(work) || is_excused(work);
+}
+
 void TYPED(sp_take_rounds)(sp_rounds *const *columns, int count)
 {
     sp_run *runs[SP_MOST_SHARED];
@@ -224,5 +240,5 @@ void TYPED(sp_take_rounds)(sp_rounds *const *columns, int count)
                 runs[running++] = runs[k];
     }
     for (int k = 0; k < count; k++)
-        columns[k]->is_solved = meets_tolerance(columns[k]) || is_excused(columns[k]);
+        judge(columns[k]);
 }

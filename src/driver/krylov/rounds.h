@@ -17,6 +17,7 @@ typedef struct {
     bool is_solved;
     sp_two_norms reached; /* the relative residuals */
     double misfit;        /* of the normal equations; infinite unless the method is LSMR */
+    double last_resort;   /* what that may be taken for once they can get no further */
     int count;            /* of the rounds that were begun */
     sp_run run;           /* with the ending of the last, and the iterations of all */
     sp_history history;

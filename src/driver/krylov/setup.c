@@ -193,11 +193,11 @@ sp_status sp_setup_begin(sp_solver *solver, sp_error *error)
         describe_triangles(solver);
         status = choose_backend(solver, error);
     }
-    if (!status && uses_multigrid(solver)) { /* whose space must wait for the hierarchy */
-        sp_space_request least = request_for(solver, 1);
-        status = predict_memory(solver, solver->report.backend == SP_BACKEND_GPU ? NULL : &least, error);
-    } else if (!status) {
+    if (!status && !uses_multigrid(solver)) {
         status = create_widest_space(solver, error);
+    } else if (!status && solver->report.backend == SP_BACKEND_CPU) { /* the space awaits the hierarchy */
+        sp_space_request least = request_for(solver, 1);
+        status = predict_memory(solver, &least, error);
     }
     sp_charge(solver, &solver->report.time.analyse);
     return status;

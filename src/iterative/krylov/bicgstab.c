@@ -14,7 +14,7 @@ enum { MOST_LOST = 3 };
 typedef struct {
     sp_number rho, alpha;
     double norm;   /* of r */
-    int lost; /* for how many iterations rho has been below its rounding errors */
+    int lost;      /* for how many iterations rho has been below its rounding errors */
     bool is_fresh; /* the shadow is r, so that a restart would change nothing */
 } bicgstab;
 
