@@ -18,18 +18,19 @@ int64_t value_bytes(const sp_sliced &a, int64_t scalar)
 }
 
 /* A product lasts as long as its longest task, or as the card takes for all of them. Tasks are halved while
- * the first is the longer time, counted in steps. */
-int choose_shares(const sp_sliced &a, int tiles)
+ * the first is the longer time. Both are counted in steps, and a warp's start and end cost two rounds of
+ * loads. */
+int choose_shares(const sp_sliced &a, int tile, int tiles)
 {
     constexpr int64_t WARPS_AT_ONCE = 8192; /* on a large card */
-    constexpr int64_t OVERHEAD = 4;         /* of a warp's start and end */
-    int64_t longest = 0;
+    int64_t round = tile == 1 ? STEPS_AT_ONCE : 1, longest = 0;
     for (int64_t s = 0; s < a.nslices; s++)
         longest = std::max<int64_t>(longest, a.slice[s].steps);
+    auto time_for_all = [&](int shares) {
+        return tiles * (a.nsteps + 2 * round * shares * a.nslices) / WARPS_AT_ONCE;
+    };
     int shares = 1;
-    while (shares < MOST_SHARES &&
-           longest / shares >
-               std::max(OVERHEAD, tiles * (a.nsteps + 2 * shares * a.nslices * OVERHEAD) / WARPS_AT_ONCE))
+    while (shares < MOST_SHARES && longest / shares > std::max(round, time_for_all(shares)))
         shares *= 2;
     return shares;
 }
@@ -38,9 +39,15 @@ DeviceSliced divide_product(const sp_sliced &a)
 {
     int tile = a.height * a.width == 1 ? 1 : BLOCK_TILE,
         tiles = static_cast<int>(sp_ceil_div(a.height, tile));
-    return {
-        a.height, a.width, tile,   choose_shares(a, tiles), static_cast<unsigned>(a.nslices * tiles), nullptr,
-        nullptr,  nullptr, nullptr};
+    return {a.height,
+            a.width,
+            tile,
+            choose_shares(a, tile, tiles),
+            static_cast<unsigned>(a.nslices * tiles),
+            nullptr,
+            nullptr,
+            nullptr,
+            nullptr};
 }
 
 void place_sliced(DeviceBlock &memory, DeviceSliced &to, const sp_sliced &a, int64_t scalar)

@@ -17,7 +17,8 @@ namespace sp
 static_assert(SP_LANES == WARP);
 
 constexpr int BLOCK_TILE = 3;
-constexpr int MOST_SHARES = 16; /* of a task */
+constexpr int STEPS_AT_ONCE = 4; /* of single entries, whose loads are in flight together */
+constexpr int MOST_SHARES = 16;  /* of a task */
 
 /* An sp_sliced whose arrays are on the device, and how its product is divided. */
 struct DeviceSliced {
@@ -58,24 +59,23 @@ struct Relaxation {
     __device__ void operator()(int64_t row) const { finish(row, T{}); }
 };
 
-/* Adds `count` steps of this lane's line, times x. The loads of several are issued before any is used. */
+/* Adds `count` steps of this lane's line, times x. */
 template <class T>
 __device__ void add_steps(const DeviceSliced &a, int64_t first, int count, int, const T *x, T (&sum)[1])
 {
-    constexpr int AT_ONCE = 4;
     const sp_idx *index = a.index + first * WARP + lane();
     const T *value = reinterpret_cast<const T *>(a.value) + first * WARP + lane();
 #pragma unroll 1
-    for (; count > 0; count -= AT_ONCE, index += AT_ONCE * WARP, value += AT_ONCE * WARP) {
-        sp_idx column[AT_ONCE];
-        T entry[AT_ONCE];
+    for (; count > 0; count -= STEPS_AT_ONCE, index += STEPS_AT_ONCE * WARP, value += STEPS_AT_ONCE * WARP) {
+        sp_idx column[STEPS_AT_ONCE];
+        T entry[STEPS_AT_ONCE];
 #pragma unroll
-        for (int u = 0; u < AT_ONCE; u++) {
+        for (int u = 0; u < STEPS_AT_ONCE; u++) {
             column[u] = u < count ? read_once(index + u * WARP) : 0;
             entry[u] = u < count ? read_once(value + u * WARP) : T{};
         }
 #pragma unroll
-        for (int u = 0; u < AT_ONCE; u++)
+        for (int u = 0; u < STEPS_AT_ONCE; u++)
             sum[0] += entry[u] * x[column[u]];
     }
 }
