@@ -13,7 +13,12 @@ namespace sp
 namespace
 {
 
-constexpr size_t STAGING_BYTES = 8 << 20; /* of each buffer; pinning is slow, so they are small */
+constexpr size_t STAGING_BYTES = 4 << 20; /* of each buffer; pinning is slow, so they are small */
+
+int turn_after(int turn, int steps = 1)
+{
+    return (turn + steps) % STAGING_BUFFERS;
+}
 
 /* One thread copies at a fraction of the bus's speed. */
 void copy_on_all_threads(char *to, const char *from, size_t bytes)
@@ -58,11 +63,11 @@ cudaError_t open_device(sp_gpu &gpu)
 
     GPU_TRY(make_current(gpu));
     GPU_TRY(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking));
-    GPU_TRY(cudaMallocHost(&gpu.staging, 2 * STAGING_BYTES + MAILBOX_BYTES));
+    GPU_TRY(cudaMallocHost(&gpu.staging, STAGING_BUFFERS * STAGING_BYTES + MAILBOX_BYTES));
     GPU_TRY(cudaMalloc(&gpu.figures, FIGURES * sizeof *gpu.figures + sizeof *gpu.tally));
     gpu.tally = reinterpret_cast<MaximaTally *>(gpu.figures + FIGURES);
     GPU_TRY(queue_fill(gpu, gpu.tally, 0, sizeof *gpu.tally));
-    gpu.mailbox = gpu.staging + 2 * STAGING_BYTES;
+    gpu.mailbox = gpu.staging + STAGING_BUFFERS * STAGING_BYTES;
     for (cudaEvent_t &event : gpu.crossed)
         GPU_TRY(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     GPU_TRY(cudaEventCreateWithFlags(&gpu.followed, cudaEventDisableTiming));
@@ -135,7 +140,7 @@ sp_status explain(cudaError_t result, const char *doing, sp_error *error)
 
 cudaError_t upload_bytes(sp_gpu &gpu, void *to, const void *from, size_t bytes, bool single)
 {
-    for (size_t at = 0; at < bytes; at += STAGING_BYTES, gpu.turn ^= 1) {
+    for (size_t at = 0; at < bytes; at += STAGING_BYTES, gpu.turn = turn_after(gpu.turn)) {
         size_t part = std::min(STAGING_BYTES, bytes - at);
         char *buffer = gpu.staging + gpu.turn * STAGING_BYTES;
         GPU_TRY(cudaEventSynchronize(gpu.crossed[gpu.turn]));
@@ -154,7 +159,7 @@ cudaError_t upload_bytes(sp_gpu &gpu, void *to, const void *from, size_t bytes, 
 cudaError_t download_bytes(sp_gpu &gpu, void *to, const void *from, size_t bytes, bool single)
 {
     /* Each round requests one part and, while that crosses the bus, delivers the one before. */
-    for (size_t at = 0; at < bytes + STAGING_BYTES; at += STAGING_BYTES, gpu.turn ^= 1) {
+    for (size_t at = 0; at < bytes + STAGING_BYTES; at += STAGING_BYTES, gpu.turn = turn_after(gpu.turn)) {
         if (at < bytes) {
             GPU_TRY(cudaMemcpyAsync(gpu.staging + gpu.turn * STAGING_BYTES,
                                     static_cast<const char *>(from) + at, std::min(STAGING_BYTES, bytes - at),
@@ -163,8 +168,9 @@ cudaError_t download_bytes(sp_gpu &gpu, void *to, const void *from, size_t bytes
         }
         if (at > 0) {
             size_t before = at - STAGING_BYTES, part = std::min(STAGING_BYTES, bytes - before);
-            const char *buffer = gpu.staging + (gpu.turn ^ 1) * STAGING_BYTES;
-            GPU_TRY(cudaEventSynchronize(gpu.crossed[gpu.turn ^ 1]));
+            int last = turn_after(gpu.turn, STAGING_BUFFERS - 1);
+            const char *buffer = gpu.staging + last * STAGING_BYTES;
+            GPU_TRY(cudaEventSynchronize(gpu.crossed[last]));
             if (single)
                 convert_on_all_threads<double, float>(static_cast<char *>(to) + 2 * before, buffer,
                                                       part / sizeof(float));
@@ -279,9 +285,11 @@ void sp_gpu_free(sp_gpu *gpu)
     if (!gpu)
         return;
     sp::finish_start(*gpu);
-    for (cudaEvent_t event : {gpu->crossed[0], gpu->crossed[1], gpu->followed})
+    for (cudaEvent_t event : gpu->crossed)
         if (event)
             static_cast<void>(cudaEventDestroy(event));
+    if (gpu->followed)
+        static_cast<void>(cudaEventDestroy(gpu->followed));
     if (gpu->figures)
         static_cast<void>(cudaFree(gpu->figures));
     if (gpu->staging)

@@ -15,6 +15,8 @@
 namespace sp
 {
 
+constexpr int STAGING_BUFFERS = 4;
+
 /* Where a grid gathers its maxima. Zero between launches. */
 struct MaximaTally {
     static constexpr int MOST = 4;
@@ -37,10 +39,10 @@ struct sp_gpu {
     sp_gpu_info info;
     size_t shared_bytes; /* the most that a block may have */
 
-    cudaStream_t stream;    /* carries all the work */
-    char *staging;          /* two pinned buffers that transfers take turns on */
-    cudaEvent_t crossed[2]; /* each buffer's latest transfer */
-    cudaEvent_t followed;   /* the end of a caller's work */
+    cudaStream_t stream;                      /* carries all the work */
+    char *staging;                            /* the pinned buffers that transfers take turns on */
+    cudaEvent_t crossed[sp::STAGING_BUFFERS]; /* each buffer's latest transfer */
+    cudaEvent_t followed;                     /* the end of a caller's work */
     int turn;
     void *mailbox;          /* MAILBOX_BYTES of pinned memory that kernels write small results to */
     double *figures;        /* FIGURES on the device, where a call may collect its results */

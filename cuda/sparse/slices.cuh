@@ -156,9 +156,10 @@ __device__ Wide<T> store_line(const SlicedMatrix<T> &a, bool writes, int64_t row
     return product;
 }
 
-/* Each y = A x, and unless `partial` is null, each window's shares of the x^H y. */
+/* Each y = A x, and unless `partial` is null, each window's shares of the x^H y. Left to itself, the compiler
+ * would save registers for more blocks at a time, and keep fewer loads in flight. */
 template <class T, int BLOCK, int MOST>
-__global__ void __launch_bounds__(WINDOW)
+__global__ void __launch_bounds__(WINDOW, MOST == 1 ? 4 : 1)
     multiply_slices(SlicedMatrix<T> a, const __grid_constant__ Operands<T, MOST> vectors, Wide<T> *partial)
 {
     Slice slice = a.slice();
