@@ -255,7 +255,7 @@ static void multigrid_iterates_as_on_the_cpu(void **state)
         assert_true(host.status == SP_OK && device.status == SP_OK && again.status == SP_OK);
         assert_int_equal(device.report.backend, SP_BACKEND_GPU);
         assert_in_range(device.report.iterations, host.report.iterations - 1, host.report.iterations + 1);
-        assert_true(distance(&device.x, &host.x) < 1e-7);
+        assert_true(device.x.value && host.x.value && distance(&device.x, &host.x) < 1e-7);
         assert_memory_equal(device.x.value, again.x.value, sp_dense_bytes(&b));
         sp_dense_free(&host.x);
         sp_dense_free(&device.x);
