@@ -5,7 +5,7 @@ TIDY_CXX := $(wildcard src/*/*.cpp) $(EXAMPLES_CXX)
 TIDY_TARGETS := $(addprefix tidy/,$(TIDY_C) $(TIDY_CXX))
 FORMATTED := $(TIDY_C) $(TIDY_CXX) $(wildcard include/*.h src/*/*.h src/*/*/*.h cuda/*.h cuda/*/*.h cuda/*/*.cu cuda/*/*.cuh \
 	tests/*/*.h python/native/*.h bench/peers/*)
-SHELL_SCRIPTS := $(wildcard .ci/run .ci/*.bats bench/build-peers examples/*.sh packaging/*.bash \
+SHELL_SCRIPTS := $(wildcard .ci/run .ci/*.bats bench/build-peers bench/petsc-run examples/*.sh packaging/*.bash \
 	third_party/install-packages tests/run tests/mpi/launch tests/*/*.ba*)
 
 .PHONY: lint lint-layout lint-layers lint-shell lint-python lint-man format $(TIDY_TARGETS)

@@ -36,14 +36,15 @@ def brick(edge: float) -> Array:
 
 def beam(cells: tuple[int, int, int], edge: float) -> tuple[Matrix, Array, Array]:
     """The stiffness, the load and the coordinates, without the nodes that are clamped at x = 0."""
-    points = np.indices(np.add(cells, 1)).reshape(3, -1).T
+    sides = [count + 1 for count in cells]
+    points = np.indices(sides).reshape(3, -1).T
     corners = np.indices(cells).reshape(3, -1, 1) + CORNERS.T[:, None]
-    nodes = np.ravel_multi_index(tuple(corners), np.add(cells, 1))
+    nodes = np.ravel_multi_index(tuple(corners), sides)
     unknowns = (3 * nodes[:, :, None] + np.arange(3)).reshape(-1, 24)
     rows, cols, values = np.broadcast_arrays(unknowns[:, :, None], unknowns[:, None, :], brick(edge))
     stiffness = sp.csr_array((values.ravel(), (rows.ravel(), cols.ravel())))
     load = np.outer(np.bincount(nodes.ravel()), [0, 0, -WEIGHT * edge**3 / 8])
-    held = np.count_nonzero(points[:, 0] == 0)
+    held = sides[1] * sides[2]
     return stiffness[3 * held :, 3 * held :], load[held:].ravel(), edge * points[held:]
 
 
