@@ -29,7 +29,8 @@ $(BUILD)/tests/dense/test_gemm: TEST_LIBS += -Wl,--wrap=sp_widest_vectors
 $(BUILD)/tests/gpu/test_gpu_watchdog: TEST_LIBS += -Wl,--wrap=cudaStreamSynchronize,--wrap=cudaEventSynchronize,--wrap=cudaStreamQuery
 $(BUILD)/tests/gpu/test_gpu_faults: TEST_LIBS += -Wl,--wrap=cudaMalloc
 $(BUILD)/tests/io/test_io_nist: TEST_LIBS += -l:liblpsolve55.a
-$(addprefix $(BUILD)/tests/,driver/test_solver_faults driver/test_solver_singular api/test_api_faults api/test_api_memory): TEST_LIBS += $(WRAP_ALLOCATOR)
+$(addprefix $(BUILD)/tests/,driver/test_solver_faults driver/test_solver_singular api/test_api_faults api/test_api_memory \
+	iterative/test_amg_solves): TEST_LIBS += $(WRAP_ALLOCATOR)
 
 $(BUILD)/tests/%.o: SP_CPPFLAGS += -Itests
 

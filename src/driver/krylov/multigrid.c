@@ -22,7 +22,11 @@ bool sp_multigrid_pays(const sp_solver *solver)
     const sp_krylov_options *options = &solver->options.krylov;
     if (options->coords || options->modes)
         return true;
-    return solver->options.method == SP_METHOD_CG && solver->a->rows >= WORTH_MULTIGRID;
+    /* Incomplete Cholesky is exact on a chain. It also wins where the diagonal is heavy, and where the modes
+     * are not the constants, as in plates and frames. */
+    const sp_matrix *a = solver->a;
+    return solver->options.method == SP_METHOD_CG && a->rows >= WORTH_MULTIGRID &&
+           sp_matrix_nnz(a) > 3 * (int64_t)a->rows && sp_constant_is_smooth(a);
 }
 
 static sp_status check_finite(const sp_solver *solver, const sp_dense *values, const char *name,
@@ -170,7 +174,7 @@ sp_status sp_multigrid_build(sp_multigrid *multigrid, sp_solver *solver, bool he
     solver->report.factor_nnz = result.entries;
     solver->report.complexity = entries > 0 ? (double)result.entries / entries : 1;
     if (hierarchy->inverse.rows > 0)
-        status = SP_FOR_FIELD(a->field, sp_invert_coarsest)(&hierarchy->inverse, hermitian);
+        status = SP_FOR_FIELD(a->field, sp_invert_coarsest)(&hierarchy->inverse, result.bulk, hermitian);
     return status == SP_SINGULAR
                ? sp_fail(error, SP_ZERO_PIVOT,
                          "multigrid's coarsest matrix is singular; try `preconditioner=auto`")

@@ -8,12 +8,10 @@
 /* Leaves the diagonal itself in `gain`. */
 SP_INLINE void find_scale(const sp_bsr *a, sp_idx i, double *scale, scalar *gain, int size)
 {
-    int64_t k = a->start[i], end = a->start[i + 1];
-    while (k < end && a->index[k] != i)
-        k++;
+    int64_t k = sp_bsr_diagonal(a, i);
     for (int r = 0; r < size; r++) {
         scalar diagonal = gain[i * size + r] =
-            k < end ? ((const scalar *)a->value)[(k * size + r) * size + r] : 0;
+            k >= 0 ? ((const scalar *)a->value)[(k * size + r) * size + r] : 0;
         scale[i * size + r] = diagonal == 0 ? 0 : 1 / sqrt(scalar_abs(diagonal));
     }
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/parallel.h"
 #include "iterative/amg/slice.h"
 #include "iterative/amg/smoother.h"
 
@@ -42,7 +43,7 @@ typedef struct {
     int l;
     sp_bsr a;
     sp_modes modes;
-    double *scale;
+    double *scale, *bulk; /* the finest level has no need of the second */
     void *gain;
     sp_transfers transfers;
     sp_triple triple;
@@ -107,7 +108,7 @@ static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, do
     sp_smoothing from = {&work->a, aggregates, &work->modes, work->gain, weight};
     sp_transfers *made = &work->transfers;
     sp_transfers_free(made);
-    work->triple = (sp_triple){&made->r, &work->a, &made->p, work->scale, .is_plain = weight == 0};
+    work->triple = (sp_triple){&made->r, &work->a, &made->p, .is_plain = weight == 0};
     return SP_FOR_FIELD(work->a.field, sp_transfers_make)(&from, made);
 }
 
@@ -137,8 +138,24 @@ static void free_level(setup *work)
     sp_bsr_free(&work->a);
     sp_free(work->modes.value);
     sp_free(work->scale);
+    sp_free(work->bulk);
     sp_free(work->gain);
-    work->modes.value = work->gain = work->scale = NULL;
+    work->modes.value = work->gain = work->scale = work->bulk = NULL;
+}
+
+/* Overwrites the scale. */
+static sp_status find_bulk(const setup *work, const sp_bsr *coarse, double **bulk)
+{
+    sp_idx rows = work->bulk ? 0 : work->a.lines * work->a.height;
+    double *diagonal = work->scale;
+    if (!(*bulk = sp_alloc((int64_t)coarse->lines * coarse->height, sizeof **bulk)))
+        return SP_NOMEM;
+#pragma omp parallel for if (rows > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < rows; i++)
+        diagonal[i] = diagonal[i] > 0 ? 1 / (diagonal[i] * diagonal[i]) : 0;
+    SP_FOR_FIELD(coarse->field, sp_restrict_bulk)
+    (&work->transfers.r, work->bulk ? work->bulk : diagonal, coarse, *bulk);
+    return SP_OK;
 }
 
 /* Replaces the matrix and the modes by the next level's. */
@@ -154,8 +171,12 @@ static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
         status = SP_FOR_FIELD(work->a.field, sp_galerkin)(&work->triple, &coarse);
     if (!status && hermitian && coarse.height > 1)
         status = SP_FOR_FIELD(coarse.field, sp_normalise_nodes)(&coarse, transfers);
+    double *bulk = NULL;
+    if (!status)
+        status = find_bulk(work, &coarse, &bulk);
     free_level(work);
     work->a = coarse;
+    work->bulk = bulk;
     work->modes = transfers->coarse;
     transfers->coarse = (sp_modes){0};
     if (!status)
@@ -174,6 +195,8 @@ static sp_status keep_coarsest(setup *work)
     size_t bytes = sp_field_size(a->field);
     sp_dense *dense = &work->result.hierarchy.inverse;
     sp_status status = sp_dense_zeros(rows, rows, a->field, dense);
+    if (work->bulk)
+        memcpy(work->result.bulk, work->bulk, rows * sizeof *work->bulk);
     const char *entry = a->value;
     for (sp_idx i = 0; !status && i < a->lines; i++)
         for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)

@@ -26,8 +26,9 @@ typedef struct {
 
 typedef struct {
     sp_hierarchy
-        hierarchy;   /* whose `inverse` is still the coarsest matrix itself, for the caller to invert */
-    int64_t entries; /* of all levels' matrices */
+        hierarchy; /* whose `inverse` is still the coarsest matrix itself, for the caller to invert */
+    double bulk[SP_LARGEST_COARSEST]; /* of that matrix, as in coarsen.h; zeros if it is A itself */
+    int64_t entries;                  /* of all levels' matrices */
 } sp_amg_result;
 
 /* Fails with SP_NOMEM or SP_CANCELLED, and then leaves *out untouched. */

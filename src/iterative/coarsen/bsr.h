@@ -35,6 +35,15 @@ static inline int64_t sp_bsr_entries(const sp_bsr *a)
     return sp_bsr_blocks(a) * a->height * a->width;
 }
 
+/* Where line i has its diagonal block, or -1. */
+static inline int64_t sp_bsr_diagonal(const sp_bsr *a, sp_idx i)
+{
+    for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+        if (a->index[k] == i)
+            return k;
+    return -1;
+}
+
 /* A square A in blocks of a size that divides its order. Blocks of 1 give a view. */
 SP_TYPED(sp_status, sp_bsr_of_matrix, const sp_matrix *a, int size, sp_bsr *out);
 
@@ -43,11 +52,10 @@ SP_TYPED(sp_status, sp_bsr_adjoint, const sp_bsr *a, sp_bsr *out);
 
 typedef struct {
     const sp_bsr *r, *a, *p;
-    const double *scale; /* 1 over the root of the size of each of A's diagonal entries, or 0 for a zero */
-    bool is_plain;       /* each line of P has one block */
+    bool is_plain; /* each line of P has one block */
 } sp_triple;
 
-/* The Galerkin product R A P. A diagonal entry that has cancelled to rounding errors becomes zero. */
+/* The Galerkin product R A P. */
 SP_TYPED(sp_status, sp_galerkin, const sp_triple *of, sp_bsr *out);
 
 /* About how many blocks that has, from a sample of its lines; or -1 when out of memory. */

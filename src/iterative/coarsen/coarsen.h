@@ -19,7 +19,7 @@ typedef struct {
     sp_slack *least; /* in each line; SP_UNCOUPLED if the smoother deals with that node alone */
 } sp_strength;
 
-/* `scale` is as in sp_triple. */
+/* `scale` is 1 over the root of the size of each diagonal entry, or 0 for a zero. */
 SP_TYPED(sp_status, sp_strength_find, const sp_bsr *a, const double *scale, const sp_modes *modes,
          sp_strength *out);
 void sp_strength_free(sp_strength *strength); /* accepts a zeroed value */
@@ -57,3 +57,11 @@ void sp_transfers_free(sp_transfers *transfers); /* accepts a zeroed value */
 /* Changes the basis of each coarse node so that its diagonal block of a Hermitian `a` is the identity. A
  * diagonal smoother then does the work of a block smoother. */
 SP_TYPED(sp_status, sp_normalise_nodes, const sp_bsr *a, const sp_transfers *transfers);
+
+/* The bulk of an unknown is the size of the finest level's diagonal entries that were summed into its own,
+ * and so sets the rounding errors there. An energy below this share of it cannot be told from none. */
+#define SP_ENERGY_NOISE 1e-13
+
+/* Sets the bulk of the coarse unknowns from that of the fine ones. A coarse diagonal entry that is only noise
+ * becomes zero, so that no smoother divides by it: its aggregate holds a whole floating body. */
+SP_TYPED(void, sp_restrict_bulk, const sp_bsr *r, const double *fine, const sp_bsr *a, double *bulk);

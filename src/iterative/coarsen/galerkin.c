@@ -6,10 +6,6 @@
 
 enum { SAMPLES = 32 };
 
-/* The share of its terms below which a diagonal entry is noise. Its unknown is then a null vector of A, as
- * when an aggregate holds a whole floating body, and no smoother may divide by it. */
-static const double CANCELLED = 1e-13;
-
 /* The lines that a line of R names lie anywhere if the unknowns are numbered at random. */
 SP_INLINE void fetch_line(const sp_bsr *a, sp_idx i, int area)
 {
@@ -42,24 +38,6 @@ SP_INLINE bool multiply_left(const sp_triple *of, sp_idx coarse, sp_line *out, i
     return true;
 }
 
-SP_INLINE void clear_noise(const sp_triple *of, sp_idx coarse, const sp_line *line, int height, int width)
-{
-    struct sp_bucket own = line->table[sp_line_bucket(line, coarse)];
-    double terms[SP_LARGEST_BLOCK] = {0};
-    for (int64_t e = of->r->start[coarse]; e < of->r->start[coarse + 1]; e++)
-        for (int row = 0; row < height; row++) {
-            double scale = of->scale[of->r->index[e] * height + row],
-                   size = scale > 0 ? 1 / (scale * scale) : 0;
-            for (int c = 0; c < width; c++)
-                terms[c] +=
-                    size * scalar_abs2(((const scalar *)of->r->value)[(e * width + c) * height + row]);
-        }
-    for (int c = 0; own.key && c < width; c++) {
-        scalar *diagonal = (scalar *)line->value + ((int64_t)own.place * width + c) * width + c;
-        *diagonal = scalar_abs(*diagonal) > CANCELLED * terms[c] ? *diagonal : 0;
-    }
-}
-
 SP_INLINE sp_idx multiply_shaped(const sp_triple *of, sp_idx coarse, sp_line *out, sp_line *left, int height,
                                  int width)
 {
@@ -79,7 +57,6 @@ SP_INLINE sp_idx multiply_shaped(const sp_triple *of, sp_idx coarse, sp_line *ou
             add_product((scalar *)line.value + (int64_t)sp_line_place(&line, p->index[k]) * width * width,
                         (const scalar *)left->value + (int64_t)e * height * width, 1, width,
                         (const scalar *)p->value + k * height * width, width, height, width);
-    clear_noise(of, coarse, &line, height, width);
     return out->count = line.count;
 }
 
@@ -104,7 +81,6 @@ SP_INLINE sp_idx sum_aggregate(const sp_triple *of, sp_idx coarse, sp_line *out)
                     left * ((const scalar *)a->value)[k] * right;
         }
     }
-    clear_noise(of, coarse, &line, 1, 1);
     return out->count = line.count;
 }
 

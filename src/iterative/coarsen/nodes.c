@@ -48,7 +48,7 @@ static bool fields_cancel(const sp_matrix *a, sp_nodes nodes, sp_idx row)
     return left < CANCELLED * size;
 }
 
-/* Above 1 for nodes that pass either test, and otherwise how full their blocks are. */
+/* How full the blocks are, plus 1 if the nodes show either sign. */
 static double score(const sp_matrix *a, sp_nodes nodes)
 {
     double entries = 0, blocks = 0, rows = 0, cancelling = 0;
@@ -66,8 +66,16 @@ static double score(const sp_matrix *a, sp_nodes nodes)
         }
     }
     double fill = entries / fmax(blocks * nodes.size * nodes.size, 1);
-    bool is_coupled = fill * nodes.size > 1.3; /* unrelated rows fill one row of each block */
+    bool is_coupled = fill > fmax(1.3 / nodes.size, 0.45); /* unrelated rows fill a block's diagonal, or so */
     return fill + (fill >= FULL || (is_coupled && cancelling > 0.45 * rows));
+}
+
+bool sp_constant_is_smooth(const sp_matrix *a)
+{
+    int cancelling = 0;
+    for (int sample = 0; sample < SAMPLES && a->rows > 0; sample++)
+        cancelling += fields_cancel(a, (sp_nodes){.size = 1}, (sp_idx)(sp_hash(sample) % (uint64_t)a->rows));
+    return cancelling > SAMPLES / 2;
 }
 
 sp_nodes sp_find_nodes(const sp_matrix *a, int size)
@@ -79,10 +87,14 @@ sp_nodes sp_find_nodes(const sp_matrix *a, int size)
         for (int by_field = 0; by_field < 2; by_field++)
             if (tried > 1 && a->rows >= tried && a->rows % tried == 0)
                 scores[tried][by_field] = score(a, (sp_nodes){tried, by_field});
-    for (int tried = most; tried >= least; tried--) {
-        bool by_field = scores[tried][1] > scores[tried][0];
-        if (size || scores[tried][by_field] > 1)
-            return (sp_nodes){tried, by_field};
-    }
-    return (sp_nodes){.size = 1};
+    sp_nodes best = {.size = size ? size : 1};
+    double highest = size ? 0 : 1;
+    for (int tried = most; tried >= least && highest < 1 + FULL;
+         tried--) /* parts of a full node are full too */
+        for (int by_field = 0; by_field < 2; by_field++)
+            if (scores[tried][by_field] > highest) {
+                highest = scores[tried][by_field];
+                best = (sp_nodes){tried, by_field};
+            }
+    return best;
 }

@@ -10,7 +10,10 @@ typedef struct {
 /* Judges by a sample of rows. `size` is 0 unless it is known. */
 sp_nodes sp_find_nodes(const sp_matrix *a, int size);
 
-/* The unknown that is the node's own field. */
+/* Whether a constant is nearly a null vector, in most rows of a sample. */
+bool sp_constant_is_smooth(const sp_matrix *a);
+
+/* The unknown of one field at a node. */
 static inline sp_idx sp_unknown_of(sp_nodes nodes, sp_idx rows, sp_idx node, int field)
 {
     return nodes.by_field ? field * (rows / nodes.size) + node : node * nodes.size + field;

@@ -11,9 +11,9 @@ static void factor_node(const sp_bsr *a, sp_idx i, const sp_modes *modes, scalar
 {
     int size = a->height, area = size * size;
     scalar u[LARGEST_AREA] = {0}, before[LARGEST_AREA], *mode = (scalar *)modes->value + (int64_t)i * area;
-    for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-        for (int e = 0; a->index[k] == i && e < area; e++)
-            u[e] = ((const scalar *)a->value)[k * area + e];
+    int64_t own = sp_bsr_diagonal(a, i);
+    for (int e = 0; own >= 0 && e < area; e++)
+        u[e] = ((const scalar *)a->value)[own * area + e];
     factor_gram(u, size);
     for (int e = 0; e < area; e++) {
         before[e] = mode[e];
