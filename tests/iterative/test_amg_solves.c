@@ -19,7 +19,7 @@ static int iterations_on(sp_matrix a, bool is_free, sp_options options)
     sp_dense b = is_free ? consistent_rhs(&a) : random_dense(a.rows, 1, a.field);
     trial t = {&a, &b, .options = options};
     run_trial(&t);
-    expect(&t, t.status == SP_OK && relative_residual(&a, &t.x, &b) <= 1.01 * options.krylov.tolerance,
+    expect(&t, t.status == SP_OK && residual_ratio(&a, &t.x, &b) <= 1.01 * options.krylov.tolerance,
            "not solved");
     assert_expectations_held();
     sp_dense_free(&t.x);

@@ -168,7 +168,7 @@ sp_dense consistent_rhs(const sp_matrix *a)
     return b;
 }
 
-double relative_residual(const sp_matrix *a, const sp_dense *x, const sp_dense *b)
+double residual_ratio(const sp_matrix *a, const sp_dense *x, const sp_dense *b)
 {
     table known = table_from_dense(x), given = table_from_dense(b);
     double left = 0, whole = 0;

@@ -25,4 +25,4 @@ sp_matrix truss(body shape, sp_dense *coords);
 sp_dense consistent_rhs(const sp_matrix *a);
 
 /* Of one column, in the 2-norm. */
-double relative_residual(const sp_matrix *a, const sp_dense *x, const sp_dense *b);
+double residual_ratio(const sp_matrix *a, const sp_dense *x, const sp_dense *b);
