@@ -139,7 +139,8 @@ static void a_preconditioner_that_does_not_fit_gives_way(void **state)
     sp_context context = {.memory_limit = 14 * (int64_t)sp_dense_bytes(&b), .is_guest = true};
     for (int automatic = 0; automatic < 2; automatic++) {
         sp_solver *solver = sp_solver_create(
-            &context, &a, &(sp_options){SP_METHOD_CG, .krylov = {automatic ? SP_M_AUTO : SP_M_IC}});
+            &context, &a,
+            &(sp_options){SP_METHOD_CG, .krylov.preconditioner = automatic ? SP_M_AUTO : SP_M_IC});
         sp_error error = {0};
         sp_dense x = {0};
         assert_int_equal(sp_solver_analyse(solver, &error), automatic ? SP_OK : SP_NOMEM);
@@ -172,7 +173,7 @@ static void bicgstab_restarts_after_a_breakdown(void **state)
             side.value[i] = k > 0 || i == 0;
         sp_matrix a = table_to_sparse(systems[k], SP_REAL);
         sp_dense b = table_to_dense(side, SP_REAL);
-        expect_solved((trial){&a, &b, .options = {SP_METHOD_BICGSTAB, .krylov = {SP_M_NONE}}});
+        expect_solved((trial){&a, &b, .options = {SP_METHOD_BICGSTAB, .krylov.preconditioner = SP_M_NONE}});
         sp_dense_free(&b);
         sp_matrix_free(&a);
         table_free(side);

@@ -82,7 +82,7 @@ static void count_several(sp_space *space, bool adjoint, int count, const int *x
 static int passes_for(const sp_matrix *a, const sp_dense *b, sp_method method, sp_context context,
                       sp_dense *x)
 {
-    sp_options options = {method, .expected = {b->cols, b->field}, .krylov = {SP_M_NONE, .restart = 4}};
+    sp_options options = {method, .expected.cols = b->cols, .krylov = {SP_M_NONE, .restart = 4}};
     sp_solver *solver = sp_solver_create(&context, a, &options);
     sp_error error = {0};
     assert_int_equal(sp_solver_analyse(solver, &error), SP_OK);

@@ -89,8 +89,9 @@ static void least_squares_and_least_norm(void **state)
                 p.row_scale[i] = turn % 5 == 3 ? 1e200 : 1e-200;
             rescale(p);
             table b = three_sides(p);
-            sp_options options = {
-                .operation = turn / 3 % 3, .precision = turn / 9 ? SP_MIXED : SP_DOUBLE, .krylov = {kind}};
+            sp_options options = {.operation = turn / 3 % 3,
+                                  .precision = turn / 9 ? SP_MIXED : SP_DOUBLE,
+                                  .krylov.preconditioner = kind};
             expect_pseudo_inverse(p, b, options);
             table_free(b);
             problem_free(p);

@@ -103,7 +103,8 @@ static void stokes_and_helmholtz(void **state)
         seed_random(k);
         sp_matrix a = table_to_sparse(systems[k], SP_REAL);
         sp_dense b = random_dense(a.rows, 1, SP_REAL);
-        int plain = expect_solved((trial){&a, &b, .options = {SP_METHOD_MINRES, .krylov = {SP_M_NONE}}});
+        int plain =
+            expect_solved((trial){&a, &b, .options = {SP_METHOD_MINRES, .krylov.preconditioner = SP_M_NONE}});
         assert_true(expect_solved((trial){&a, &b, .options = {.method = SP_METHOD_MINRES}}) < plain);
         sp_dense_free(&b);
         sp_matrix_free(&a);

@@ -155,7 +155,7 @@ static sp_status solve_group(solve *work, int count, sp_error *error)
     int first_choice = iteration->choosing.changes;
     for (;;) {
         sp_status status = attempt(solver, pending, &count);
-        if (status || count == 0)
+        if (status || count < 1)
             return status;
         int choice = iteration->choosing.changes;
         sp_status failure = iteration->space->status ? iteration->space->status : SP_NOT_CONVERGED;
