@@ -109,7 +109,7 @@ static table adjoint_of(table t)
     return adjoint;
 }
 
-static void check_one_coarsening(size_t k, double weight)
+static void check_one_coarsening(size_t k, double weight, bool classical)
 {
     specimen made = make_specimen(k, true);
     sp_field field = made.a.field;
@@ -123,10 +123,12 @@ static void check_one_coarsening(size_t k, double weight)
     assert_int_equal(SP_FOR_FIELD(field, sp_bsr_of_matrix)(&made.a, made.node_size, &a), SP_OK);
     SP_FOR_FIELD(field, sp_find_gain)(&a, scale, gain);
     assert_int_equal(SP_FOR_FIELD(field, sp_strength_find)(&a, scale, &modes, &strength), SP_OK);
-    assert_int_equal(sp_aggregate(&a, &strength, 12, &aggregates), SP_OK);
-    assert_in_range(aggregates.count, a.lines / 27, a.lines / 2);
+    assert_int_equal(sp_aggregate(&a, &strength, 12, classical, &aggregates), SP_OK);
+    assert_in_range(aggregates.count, a.lines / 27, a.lines * 2 / 3);
     sp_smoothing from = {&a, &aggregates, &modes, gain, weight};
-    assert_int_equal(SP_FOR_FIELD(field, sp_transfers_make)(&from, &to), SP_OK);
+    assert_int_equal((classical ? SP_FOR_FIELD(field, sp_transfers_classical)
+                                : SP_FOR_FIELD(field, sp_transfers_make))(&from, &to),
+                     SP_OK);
     assert_true((sp_bsr_blocks(&to.p) > a.lines) == (weight > 0));
     assert_int_equal(SP_FOR_FIELD(field, sp_galerkin)(&(sp_triple){&to.r, &a, &to.p, weight == 0}, &coarse),
                      SP_OK);
@@ -153,8 +155,8 @@ static void coarse_matrices_are_galerkin_and_modes_are_reproduced(void **state)
 {
     (void)state;
     for (size_t k = 0; k < SP_COUNT(FREE_BODIES); k++)
-        for (int smoothed = 0; smoothed < 2; smoothed++)
-            check_one_coarsening(k, 1.5 * smoothed);
+        for (int kind = 0; kind < (k < FIRST_TRUSS ? 3 : 2); kind++)
+            check_one_coarsening(k, kind ? 1.5 : 0, kind == 2);
 }
 
 /* M^-1, a column at a time. */

@@ -53,6 +53,18 @@ static void iterations_stay_few_and_barely_grow(void **state)
         }
 }
 
+/* Aggregation takes over 100 on the shuffled grid. */
+static void anisotropy_across_the_grid_is_coarsened_classically(void **state)
+{
+    (void)state;
+    for (int turn = 0; turn < 3; turn++) {
+        body shape = {{110, 100, 1}, .is_free = turn == 1, .is_shuffled = turn == 2, .anisotropy = 3};
+        assert_in_range(
+            iterations_on(turned_diffusion(shape, 0.5), shape.is_free, with_multigrid(SP_METHOD_CG)), 1,
+            shape.is_shuffled ? 45 : 30);
+    }
+}
+
 static void rigid_body_modes_help_a_beam(void **state)
 {
     (void)state;
@@ -114,16 +126,18 @@ static void many_small_floating_bodies(void **state)
 static void same_bits_for_any_number_of_threads(void **state)
 {
     (void)state;
-    for (int turn = 0; turn < 3; turn++) {
+    for (int turn = 0; turn < 4; turn++) {
         sp_dense coords = {0};
-        sp_matrix a = turn < 2 ? diffusion((body){{45, 44, 43}, .is_shuffled = turn, .contrast = 2})
-                               : truss((body){.sides = {14, 12, 11}}, &coords);
+        sp_matrix a = turn == 3
+                          ? turned_diffusion((body){{250, 250, 1}, .is_shuffled = true, .anisotropy = 3}, 0.5)
+                      : turn < 2 ? diffusion((body){{45, 44, 43}, .is_shuffled = turn, .contrast = 2})
+                                 : truss((body){.sides = {14, 12, 11}}, &coords);
         sp_dense b = random_dense(a.rows, 1, a.field);
         trial t = {&a, &b, .options = with_multigrid(SP_METHOD_CG)};
         t.options.krylov.coords = coords.rows ? &coords : NULL;
         t.options.krylov.tolerance = 1e-2;
         run_trial(&t);
-        expect(&t, t.status == SP_OK && t.report.levels > 2 && t.report.complexity < 2, "no hierarchy");
+        expect(&t, t.status == SP_OK && t.report.levels > 2 && t.report.complexity < 3.5, "no hierarchy");
         expect_same_bits(&t);
         sp_dense_free(&t.x);
         sp_dense_free(&b);
@@ -198,17 +212,18 @@ static void bad_coordinates_modes_and_diagonals_are_named(void **state)
 static void every_allocation_may_fail(void **state)
 {
     (void)state;
-    for (int turn = 0; turn < 2; turn++) {
+    for (int turn = 0; turn < 3; turn++) {
         sp_dense coords = {0};
-        sp_matrix a = turn ? truss((body){{24, 22, 1}, .by_field = true}, &coords)
-                           : diffusion((body){.sides = {42, 40, 1}});
+        sp_matrix a = turn == 2 ? turned_diffusion((body){{20, 20, 1}, .anisotropy = 3}, 0.5)
+                      : turn    ? truss((body){{24, 22, 1}, .by_field = true}, &coords)
+                                : diffusion((body){.sides = {42, 40, 1}});
         sp_dense b = random_dense(a.rows, 1, a.field);
         bool refused = true;
         for (long granted = 0, before = live_blocks(); refused; granted++) {
             trial t = {
                 &a, &b,
                 .options = {SP_METHOD_CG, .backend = SP_BACKEND_CPU, .krylov = {SP_M_AMG, .tolerance = 0.1}}};
-            t.options.krylov.coords = turn ? &coords : NULL;
+            t.options.krylov.coords = coords.rows ? &coords : NULL;
             sp_solver *solver = sp_solver_create(&(sp_context){0}, &a, &t.options);
             fail_allocation(granted, true);
             t.status = sp_solver_analyse(solver, &t.error);
@@ -228,6 +243,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(iterations_stay_few_and_barely_grow),
+        cmocka_unit_test(anisotropy_across_the_grid_is_coarsened_classically),
         cmocka_unit_test(rigid_body_modes_help_a_beam),
         cmocka_unit_test(a_given_mode_serves_a_complex_matrix),
         cmocka_unit_test(other_methods_and_precisions_take_it),

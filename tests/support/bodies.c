@@ -103,6 +103,25 @@ sp_matrix diffusion(body shape)
     return end(&work);
 }
 
+sp_matrix turned_diffusion(body shape, double angle)
+{
+    assembly work = begin(shape, 1, 17);
+    double weak = pow(10, -shape.anisotropy), c = cos(angle), s = sin(angle);
+    double xx = c * c + weak, yy = s * s + weak, xy = c * s;
+    for (sp_idx node = 0; node < work.nodes; node++) {
+        if (!shape.is_free && position(&shape, node, 0) == 0)
+            add(&work, work.number[node], work.number[node], 1);
+        for (int pair = 0; pair < 16 && neighbour(&shape, node, (int[]){1, 1, 0}) >= 0; pair++) {
+            int p[3] = {pair & 1, pair >> 1 & 1}, q[3] = {pair >> 2 & 1, pair >> 3};
+            double px = p[0] - 0.5, py = p[1] - 0.5, qx = q[0] - 0.5, qy = q[1] - 0.5;
+            add(&work, work.number[neighbour(&shape, node, p)], work.number[neighbour(&shape, node, q)],
+                xx * px * qx + yy * py * qy + xy * (px * qy + py * qx) +
+                    (xx + yy) * 4 / 3 * (px * qx * py * qy));
+        }
+    }
+    return end(&work);
+}
+
 static sp_idx unknown(const assembly *work, sp_idx node, int field)
 {
     return work->shape.by_field ? field * work->nodes + node

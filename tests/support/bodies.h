@@ -18,6 +18,9 @@ typedef struct {
 
 sp_matrix diffusion(body shape);
 
+/* Bilinear elements in two dimensions, whose anisotropy is turned by an angle. */
+sp_matrix turned_diffusion(body shape, double angle);
+
 /* Bars between all neighbours of a jittered lattice, in two dimensions if its last side is 1. */
 sp_matrix truss(body shape, sp_dense *coords);
 

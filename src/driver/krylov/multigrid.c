@@ -14,7 +14,7 @@ enum { WORTH_MULTIGRID = 20000 };
 /* A coarsening is made afresh once a solve takes this many times the iterations of the first. */
 static const double OUTGROWN = 1.5;
 
-/* What a hierarchy in single precision takes at its peak, for each byte of A. */
+/* What a hierarchy of aggregates in single precision takes at its peak, for each byte of A. */
 static const double PEAK_OVER_A = 2;
 
 bool sp_multigrid_pays(const sp_solver *solver)

@@ -41,7 +41,7 @@ static int smooth(sp_hierarchy *hierarchy, int level, sp_smoother smoother, int 
 static int descend(sp_hierarchy *hierarchy, const sp_smoother *smoothers, int level)
 {
     bool is_last = level == hierarchy->nlevels - 1;
-    if (is_last && hierarchy->inverse.rows > 0) {
+    if (is_last && hierarchy->inverse.rows == hierarchy->level[level].rows) {
         append(hierarchy, (sp_cycle_step){SP_STEP_SOLVE, level, B, .y = U});
         return U;
     }

@@ -13,9 +13,9 @@
  * that the level is the last. */
 static const double SLOW_COARSENING = 0.7;
 
-/* In a graph without small separators, a smoothed prolongator fills the coarse matrix. Past this many times
- * the entries of the finest, it is left unsmoothed. */
-static const double MOST_GROWTH = 1;
+/* Classical coarsening is chosen below so many strong couplings a node, and above this opposing share. */
+static const double FEW_STRONG = 4.2, OPPOSED = 0.16;
+enum { CLASSICAL_MARGIN = SP_SLACK_PER_BIT };
 
 /* A plain prolongator's steps overstate the energy of a smooth error, so its correction falls short. */
 static const double OVERCORRECTION = 1.6;
@@ -61,6 +61,11 @@ static tuning tuning_of(const setup *work)
     return TUNINGS[work->modes.count > 1][work->l > 0];
 }
 
+static int margin_of(const setup *work)
+{
+    return (int)(SP_SLACK_PER_BIT * tuning_of(work).margin);
+}
+
 static sp_status slice(const setup *work, const sp_bsr *matrix, double factor, sp_sliced *out)
 {
     return SP_FOR_TYPE(matrix->field, work->request->single, sp_slice_matrix)(matrix, factor, out);
@@ -88,49 +93,69 @@ static bool is_slow(const setup *work, const sp_aggregates *aggregates)
     return (double)aggregates->count * work->modes.count > SLOW_COARSENING * work->a.lines * work->a.height;
 }
 
+/* Anisotropy leaves a node few strong couplings. Aggregates follow it well along the mesh's lines, but not
+ * across them, where it brings opposing entries too. On the other problems tried, classical coarsening took
+ * up to four times as long. */
+static bool is_classical(const setup *work, const sp_strength *strength)
+{
+    if (work->l > 0)
+        return work->request->coarsening->level[0].is_coarse;
+    return work->request->hermitian && work->a.height * work->modes.count == 1 &&
+           sp_strong_degree(&work->a, strength, margin_of(work)) < FEW_STRONG &&
+           SP_FOR_FIELD(work->a.field, sp_opposing_share)(&work->a, &work->modes) > OPPOSED;
+}
+
 static sp_status find_aggregates(const setup *work, sp_aggregates *out)
 {
     sp_strength strength = {0};
     sp_status status =
         SP_FOR_FIELD(work->a.field, sp_strength_find)(&work->a, work->scale, &work->modes, &strength);
-    if (!status)
-        status = sp_aggregate(&work->a, &strength, (int)(SP_SLACK_PER_BIT * tuning_of(work).margin), out);
+    if (status)
+        return status;
+    bool classical = is_classical(work, &strength);
+    int margin = classical ? CLASSICAL_MARGIN : margin_of(work);
+    status = sp_aggregate(&work->a, &strength, margin, classical, out);
     if (!status && is_slow(work, out)) {
         sp_aggregates_free(out);
-        status = sp_aggregate(&work->a, &strength, SP_UNCOUPLED, out);
+        status = sp_aggregate(&work->a, &strength, SP_UNCOUPLED, false, out);
     }
     sp_strength_free(&strength);
     return status;
 }
 
-static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, double weight)
+static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, bool plain)
 {
-    sp_smoothing from = {&work->a, aggregates, &work->modes, work->gain, weight};
+    sp_smoothing from = {&work->a, aggregates, &work->modes, work->gain, plain ? 0 : tuning_of(work).weight};
     sp_transfers *made = &work->transfers;
     sp_transfers_free(made);
-    work->triple = (sp_triple){&made->r, &work->a, &made->p, .is_plain = weight == 0};
+    work->triple = (sp_triple){&made->r, &work->a, &made->p, plain};
+    if (aggregates->is_coarse && !plain)
+        return SP_FOR_FIELD(work->a.field, sp_transfers_classical)(&from, made);
     return SP_FOR_FIELD(work->a.field, sp_transfers_make)(&from, made);
 }
 
 /* Smoothing the first prolongator would double the set-up of a scalar problem, which the iterations that it
  * saves do not repay. Where nodes double their unknowns, as in a solid, it would make the second matrix as
  * large as the first. One plain level costs a fixed factor; plain levels throughout would not scale. */
-static bool starts_plainly(const setup *work)
+static bool starts_plainly(const setup *work, const sp_aggregates *aggregates)
 {
-    return work->l == 0 && (work->modes.count == 1 || work->modes.count >= 2 * work->a.height);
+    return work->l == 0 && !aggregates->is_coarse &&
+           (work->modes.count == 1 || work->modes.count >= 2 * work->a.height);
 }
 
+/* In a graph without small separators, a wide prolongator fills the coarse matrix. It gives way to a plain
+ * one if that matrix would be larger than the finest; or twice as large, in a classical coarsening. */
 static sp_status choose_transfers(setup *work, const sp_aggregates *aggregates)
 {
-    if (work->request->plain || starts_plainly(work))
-        return make_transfers(work, aggregates, 0);
-    sp_status status = make_transfers(work, aggregates, tuning_of(work).weight);
-    double most =
-        MOST_GROWTH * (double)sp_matrix_nnz(work->request->a) / (work->modes.count * work->modes.count);
+    if (work->request->plain || starts_plainly(work, aggregates))
+        return make_transfers(work, aggregates, true);
+    sp_status status = make_transfers(work, aggregates, false);
+    double most = (aggregates->is_coarse ? 2 : 1) * (double)sp_matrix_nnz(work->request->a) /
+                  (work->modes.count * work->modes.count);
     if (status || (double)aggregates->count * aggregates->count <= most)
         return status;
     double blocks = SP_FOR_FIELD(work->a.field, sp_galerkin_size)(&work->triple);
-    return blocks < 0 ? SP_NOMEM : blocks <= most ? SP_OK : make_transfers(work, aggregates, 0);
+    return blocks < 0 ? SP_NOMEM : blocks <= most ? SP_OK : make_transfers(work, aggregates, true);
 }
 
 static void free_level(setup *work)
@@ -164,7 +189,7 @@ static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
     sp_amg_level *level = &work->result.hierarchy.level[work->l];
     sp_transfers *transfers = &work->transfers;
     bool hermitian = work->request->hermitian;
-    double correction = hermitian && starts_plainly(work) ? OVERCORRECTION : 1;
+    double correction = hermitian && starts_plainly(work, aggregates) ? OVERCORRECTION : 1;
     sp_bsr coarse = {0};
     sp_status status = choose_transfers(work, aggregates);
     if (!status)
@@ -216,7 +241,7 @@ static sp_status build_level(setup *work, bool *is_last)
     hierarchy->nlevels++;
     work->result.entries += work->l ? sp_bsr_entries(&work->a) : sp_matrix_nnz(work->request->a);
     *is_last = true;
-    if (rows <= SP_LARGEST_COARSEST && rows > 0)
+    if (rows <= SP_LARGEST_COARSEST)
         return keep_coarsest(work);
     work->scale = sp_alloc(rows, sizeof *work->scale);
     work->gain = sp_alloc(rows, sp_field_size(hierarchy->field));

@@ -1,5 +1,7 @@
 /* Greedy aggregation. A node whose strong neighbours are all free becomes the root of an aggregate with them.
- * The nodes that are left then join the neighbour to which they are coupled most tightly.
+ * The nodes that are left then join the neighbour to which they are coupled most tightly. In a classical
+ * coarsening a free node is a root even if some of its neighbours are taken, so the roots are a maximal
+ * independent set.
  *
  * Taking roots in the order of the unknowns tiles a grid evenly, which a random independent set does not. So
  * threads take them in order within fixed stretches, and leave the few whose neighbours lie in another
@@ -21,7 +23,8 @@ typedef struct {
     const sp_strength *strength;
     int margin;
     int nstretches;
-    sp_idx *root; /* of each node's aggregate */
+    sp_idx *root;    /* of each node's aggregate */
+    bool *is_coarse; /* NULL unless the coarsening is classical */
 } job;
 
 /* Judged by both ends, so that a node in a soft layer does not tie together two stiff ones. */
@@ -52,7 +55,7 @@ static inline verdict examine(const job *work, sp_idx i, sp_idx first, sp_idx en
             continue;
         if (j < first || j >= end)
             return UNDECIDED;
-        if (work->root[j] != FREE)
+        if (work->is_coarse ? work->root[j] == j : work->root[j] != FREE)
             return NO_ROOT;
         found = ROOT;
     }
@@ -63,7 +66,7 @@ static inline void make_root(const job *work, sp_idx i)
 {
     work->root[i] = i;
     for (int64_t k = work->a->start[i]; k < work->a->start[i + 1]; k++)
-        if (is_strong(work, i, k))
+        if (is_strong(work, i, k) && work->root[work->a->index[k]] == FREE)
             work->root[work->a->index[k]] = i;
 }
 
@@ -221,8 +224,11 @@ static sp_idx number_roots(const job *work, sp_idx *rank)
                 next += root[i] == i;
             }
 #pragma omp for
-        for (sp_idx i = 0; i < work->a->lines; i++)
+        for (sp_idx i = 0; i < work->a->lines; i++) {
+            if (work->is_coarse)
+                work->is_coarse[i] = root[i] == i;
             root[i] = root[i] < 0 ? before[work->nstretches] : rank[root[i]];
+        }
     }
     return before[work->nstretches];
 }
@@ -241,13 +247,17 @@ static sp_status list_members(sp_aggregates *aggregates, sp_idx nodes, sp_idx *n
     return status;
 }
 
-sp_status sp_aggregate(const sp_bsr *a, const sp_strength *strength, int margin, sp_aggregates *out)
+sp_status sp_aggregate(const sp_bsr *a, const sp_strength *strength, int margin, bool classical,
+                       sp_aggregates *out)
 {
-    sp_aggregates made = {.of = sp_alloc(a->lines, sizeof *made.of)};
-    job work = {a, strength, margin, (int)SP_MIN(sp_bsr_blocks(a) / STRETCH_BLOCKS + 1, MOST_STRETCHES),
-                made.of};
+    sp_aggregates made = {.of = sp_alloc(a->lines, sizeof *made.of),
+                          .is_coarse = classical ? sp_alloc(a->lines, sizeof(bool)) : NULL};
+    job work = {a,       strength,
+                margin,  (int)SP_MIN(sp_bsr_blocks(a) / STRETCH_BLOCKS + 1, MOST_STRETCHES),
+                made.of, made.is_coarse};
     sp_idx *spare = sp_alloc(a->lines, sizeof *spare);
-    sp_status status = made.of && spare ? take_roots(&work, spare) : SP_NOMEM;
+    sp_status status =
+        made.of && spare && (made.is_coarse || !classical) ? take_roots(&work, spare) : SP_NOMEM;
     if (!status) {
         join_the_rest(&work, spare);
         made.count = number_roots(&work, spare);
@@ -259,4 +269,16 @@ sp_status sp_aggregate(const sp_bsr *a, const sp_strength *strength, int margin,
     else
         *out = made;
     return status;
+}
+
+double sp_strong_degree(const sp_bsr *a, const sp_strength *strength, int margin)
+{
+    job work = {a, strength, .margin = margin};
+    double strong = 0;
+    for (int sample = 0; sample < SP_SAMPLED_LINES; sample++) {
+        sp_idx i = sp_sampled_line(a, sample);
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+            strong += is_strong(&work, i, k);
+    }
+    return strong / SP_SAMPLED_LINES;
 }

@@ -35,6 +35,13 @@ static inline int64_t sp_bsr_entries(const sp_bsr *a)
     return sp_bsr_blocks(a) * a->height * a->width;
 }
 
+/* A fixed sample, which tells what a pass over the whole matrix would find. */
+enum { SP_SAMPLED_LINES = 512 };
+static inline sp_idx sp_sampled_line(const sp_bsr *a, int sample)
+{
+    return (sp_idx)(sp_hash((uint64_t)sample) % (uint64_t)a->lines);
+}
+
 /* Where line i has its diagonal block, or -1. */
 static inline int64_t sp_bsr_diagonal(const sp_bsr *a, sp_idx i)
 {

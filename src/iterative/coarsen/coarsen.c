@@ -14,6 +14,7 @@ void sp_aggregates_free(sp_aggregates *aggregates)
     sp_free(aggregates->of);
     sp_free(aggregates->start);
     sp_free(aggregates->member);
+    sp_free(aggregates->is_coarse);
     *aggregates = (sp_aggregates){0};
 }
 

@@ -1,6 +1,6 @@
-/* Smoothed aggregation (Vanek, Mandel and Brezina): from one level's matrix and modes to the prolongator and
- * the next level's modes. A node is a line of the matrix. All of it follows bsr.h's rules on threads and
- * failure. */
+/* Smoothed aggregation (Vanek, Mandel and Brezina) and classical coarsening (Ruge and Stuben): from one
+ * level's matrix and modes to the prolongator and the next level's modes. A node is a line of the matrix. All
+ * of it follows bsr.h's rules on threads and failure. */
 #pragma once
 #include "iterative/coarsen/bsr.h"
 
@@ -26,14 +26,20 @@ void sp_strength_free(sp_strength *strength); /* accepts a zeroed value */
 
 typedef struct {
     sp_idx count;
-    sp_idx *of;     /* each node's aggregate; `count` for a node that is in none */
-    int64_t *start; /* [count + 2] into member, which ends with the nodes that are in none */
-    sp_idx *member; /* ascending within each aggregate */
+    sp_idx *of;      /* each node's aggregate; `count` for a node that is in none */
+    int64_t *start;  /* [count + 2] into member, which ends with the nodes that are in none */
+    sp_idx *member;  /* ascending within each aggregate */
+    bool *is_coarse; /* in a classical coarsening, marks one node of each aggregate; else NULL */
 } sp_aggregates;
 
-/* A coupling is strong if its slack is within `margin` of the least at its two nodes. */
-sp_status sp_aggregate(const sp_bsr *a, const sp_strength *strength, int margin, sp_aggregates *out);
+/* A coupling is strong if its slack is within `margin` of the least at its two nodes. Classical aggregates
+ * are smaller: each has a coarse node, and no two of those are strongly coupled. */
+sp_status sp_aggregate(const sp_bsr *a, const sp_strength *strength, int margin, bool classical,
+                       sp_aggregates *out);
 void sp_aggregates_free(sp_aggregates *aggregates); /* accepts a zeroed value */
+
+/* The mean number of strong couplings in a sample of nodes. */
+double sp_strong_degree(const sp_bsr *a, const sp_strength *strength, int margin);
 
 typedef struct {
     const sp_bsr *a;
@@ -53,6 +59,13 @@ typedef struct {
  * node that is in no aggregate then has a block of zeros. */
 SP_TYPED(sp_status, sp_transfers_make, const sp_smoothing *from, sp_transfers *out);
 void sp_transfers_free(sp_transfers *transfers); /* accepts a zeroed value */
+
+/* For classical aggregates of a scalar problem with one mode. It needs neither gain nor weight. */
+SP_TYPED(sp_status, sp_transfers_classical, const sp_smoothing *from, sp_transfers *out);
+
+/* For such a problem: in a sample of rows, the size of the entries that oppose the mode over that of the
+ * rest. */
+SP_TYPED(double, sp_opposing_share, const sp_bsr *a, const sp_modes *modes);
 
 /* Changes the basis of each coarse node so that its diagonal block of a Hermitian `a` is the identity. A
  * diagonal smoother then does the work of a block smoother. */

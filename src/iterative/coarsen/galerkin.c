@@ -113,7 +113,7 @@ double TYPED(sp_galerkin_size)(const sp_triple *of)
 #pragma omp parallel for schedule(dynamic) reduction(+ : blocks) reduction(&& : ok)
     for (int k = 0; k < samples; k++) {
         sp_line line = {0}, spare = {0};
-        sp_idx length = multiply_line(of, (sp_idx)(sp_hash(k) % r->lines), &line, &spare);
+        sp_idx length = multiply_line(of, sp_sampled_line(r, k), &line, &spare);
         blocks += length;
         ok = ok && length >= 0;
         sp_line_free(&line);
