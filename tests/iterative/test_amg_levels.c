@@ -166,7 +166,8 @@ static table expand_cycle(const specimen *made, sp_modes modes, bool single)
     sp_idx n = made->a.rows;
     sp_coarsening coarsening = {0};
     sp_amg_result built;
-    sp_amg_request request = {&made->a, made->node_size, modes, true, single, .coarsening = &coarsening};
+    sp_amg_request request = {&made->a, {.size = made->node_size}, modes, true,
+                              single,   .coarsening = &coarsening};
     assert_int_equal(sp_amg_set_up(&request, &built), SP_OK);
     assert_true(built.hierarchy.nlevels > 1);
     assert_int_equal(SP_FOR_FIELD(field, sp_invert_coarsest)(&built.hierarchy.inverse, built.bulk, true),

@@ -3,6 +3,7 @@
 
 #include "driver/state.h"
 #include "iterative/amg/setup.h"
+#include "sparse/extract.h"
 #include "support/allocator.h"
 #include "support/bodies.h"
 #include "support/grid.h"
@@ -85,6 +86,38 @@ static void rigid_body_modes_help_a_beam(void **state)
         if (found[1] > 45 || 3 * found[1] > 2 * found[0])
             fail_msg("turn %d: %d iterations with coordinates, and %d without", turn, found[1], found[0]);
     }
+}
+
+/* Rollers fix one direction of a few nodes. */
+static void nodes_may_lack_some_unknowns(void **state)
+{
+    (void)state;
+    sp_dense coords, modes;
+    sp_matrix whole = truss((body){.sides = {60, 5, 5}}, &coords);
+    sp_modes all;
+    assert_int_equal(sp_modes_form_d(&(sp_mode_source){whole.rows, 3, .coords = &coords}, &all), SP_OK);
+    sp_idx count = 0, *from = sp_alloc(whole.rows, sizeof *from), *to = sp_alloc(whole.rows, sizeof *to);
+    for (sp_idx i = 0; i < whole.rows; i++) {
+        from[count] = i;
+        to[i] = i % 303 == 1 ? -1 : count++;
+    }
+    assert_int_equal(sp_dense_zeros(count, 6, SP_REAL, &modes), SP_OK);
+    for (sp_idx e = 0; e < 6 * count; e++)
+        ((double *)modes.value)[e] = ((double *)all.value)[6 * from[e % count] + e / count];
+    sp_matrix a;
+    assert_int_equal(
+        sp_matrix_extract_d(&whole, &(sp_extract){count, count, .row_from = from, .col_to = to}, &a), SP_OK);
+    sp_nodes nodes = sp_find_nodes(&a, 0);
+    assert_true(nodes.size == 3 && nodes.is_ragged);
+    sp_options options = with_multigrid(SP_METHOD_CG);
+    options.krylov.modes = &modes;
+    assert_in_range(iterations_on(a, false, options), 1, 45);
+    sp_free(from);
+    sp_free(to);
+    sp_free(all.value);
+    sp_dense_free(&modes);
+    sp_dense_free(&coords);
+    sp_matrix_free(&whole);
 }
 
 static void a_given_mode_serves_a_complex_matrix(void **state)
@@ -181,6 +214,37 @@ static void new_values_keep_the_coarsening_until_they_outgrow_it(void **state)
     sp_matrix_free(&a);
 }
 
+static sp_status refuse_memory(void *asked, double bytes)
+{
+    *(double *)asked = bytes;
+    return SP_NOMEM;
+}
+
+static void many_modes_neither_fill_the_levels_nor_pass_the_limit(void **state)
+{
+    (void)state;
+    sp_matrix a = diffusion((body){{20, 20, 20}, .is_shuffled = true, .contrast = 3});
+    sp_dense b = random_dense(a.rows, 1, SP_REAL), modes = random_dense(a.rows, SP_LARGEST_BLOCK, SP_REAL);
+    trial t = {&a, &b, .options = with_multigrid(SP_METHOD_CG)};
+    t.options.krylov.modes = &modes;
+    run_trial(&t);
+    assert_true(t.status == SP_OK && t.report.complexity < 7);
+    double asked = 0;
+    sp_coarsening coarsening = {0};
+    sp_amg_request request = {&a,
+                              {.size = 1},
+                              {1, modes.value},
+                              .coarsening = &coarsening,
+                              .require = refuse_memory,
+                              .asker = &asked};
+    assert_int_equal(sp_amg_set_up(&request, &(sp_amg_result){0}), SP_NOMEM);
+    assert_true(asked > 0);
+    sp_coarsening_clear(&coarsening);
+    sp_dense_free(&t.x);
+    sp_dense_free(&b);
+    sp_matrix_free(&a);
+}
+
 static void expect_refused(const sp_matrix *a, const sp_dense *coords, const sp_dense *modes,
                            const char *words)
 {
@@ -245,11 +309,13 @@ int main(void)
         cmocka_unit_test(iterations_stay_few_and_barely_grow),
         cmocka_unit_test(anisotropy_across_the_grid_is_coarsened_classically),
         cmocka_unit_test(rigid_body_modes_help_a_beam),
+        cmocka_unit_test(nodes_may_lack_some_unknowns),
         cmocka_unit_test(a_given_mode_serves_a_complex_matrix),
         cmocka_unit_test(other_methods_and_precisions_take_it),
         cmocka_unit_test(many_small_floating_bodies),
         cmocka_unit_test(same_bits_for_any_number_of_threads),
         cmocka_unit_test(new_values_keep_the_coarsening_until_they_outgrow_it),
+        cmocka_unit_test(many_modes_neither_fill_the_levels_nor_pass_the_limit),
         cmocka_unit_test(bad_coordinates_modes_and_diagonals_are_named),
         cmocka_unit_test(every_allocation_may_fail),
     };

@@ -4,15 +4,14 @@
 #include "driver/choose.h"
 #include "driver/krylov/coarsest.h"
 #include "driver/state.h"
-#include "iterative/amg/setup.h"
-#include "iterative/coarsen/nodes.h"
 #include "sparse/magnitude.h"
 
 /* With fewer rows, incomplete Cholesky is done about as soon as a hierarchy is built. */
 enum { WORTH_MULTIGRID = 20000 };
 
-/* A coarsening is made afresh once a solve takes this many times the iterations of the first. */
-static const double OUTGROWN = 1.5;
+/* A coarsening is made afresh once a solve takes this many times the iterations of the first; or so many that
+ * a coarsening costs little beside them. */
+static const double OUTGROWN = 1.5, LONG_SOLVE = 50;
 
 /* What a hierarchy of aggregates in single precision takes at its peak, for each byte of A. */
 static const double PEAK_OVER_A = 2;
@@ -101,11 +100,11 @@ sp_status sp_multigrid_arrange(sp_multigrid *multigrid, sp_solver *solver, sp_er
     if (status)
         return status;
     sp_nodes nodes = sp_find_nodes(solver->a, coords && coords->rows ? solver->a->rows / coords->rows : 0);
-    if (multigrid->coarsening &&
-        (nodes.size != multigrid->node_size || nodes.by_field != multigrid->by_field))
+    sp_nodes before = multigrid->nodes;
+    if (multigrid->coarsening && (nodes.size != before.size || nodes.by_field != before.by_field ||
+                                  nodes.is_ragged != before.is_ragged))
         sp_coarsening_clear(multigrid->coarsening);
-    multigrid->node_size = nodes.size;
-    multigrid->by_field = nodes.by_field;
+    multigrid->nodes = nodes;
     return nodes.size > 1 ? order_by_node(solver, nodes) : SP_OK;
 }
 
@@ -128,7 +127,29 @@ static sp_status check_diagonal(sp_solver *solver, sp_error *error)
         sp_users_number(&solver->options, first));
 }
 
-static sp_status set_up(sp_multigrid *multigrid, sp_solver *solver, bool hermitian, sp_amg_result *result)
+typedef struct {
+    sp_solver *solver;
+    sp_error *error;
+} asker;
+
+static sp_status require(void *context, double bytes)
+{
+    const asker *who = context;
+    return sp_predict_memory(who->solver, bytes, "multigrid", who->error);
+}
+
+static double usual_peak(const sp_multigrid *multigrid, const sp_solver *solver)
+{
+    const sp_matrix *a = solver->iteration.a;
+    const sp_dense *modes = solver->options.krylov.modes;
+    double value = (double)sp_field_size(a->field);
+    double bytes = (double)sp_matrix_nnz(a) * (value + sizeof(sp_idx)) + (double)a->rows * sizeof(int64_t);
+    return PEAK_OVER_A * bytes * (multigrid->is_cautious ? 1.5 : 1) +
+           (modes ? value * a->rows * modes->cols : 0);
+}
+
+static sp_status set_up(sp_multigrid *multigrid, sp_solver *solver, bool hermitian, sp_amg_result *result,
+                        sp_error *error)
 {
     sp_iteration *iteration = &solver->iteration;
     const sp_matrix *a = iteration->a;
@@ -137,14 +158,17 @@ static sp_status set_up(sp_multigrid *multigrid, sp_solver *solver, bool hermiti
     multigrid->is_inherited = multigrid->coarsening->count > 0;
     multigrid->first_iterations = multigrid->is_inherited ? multigrid->first_iterations : 0;
     sp_amg_request request = {a,
-                              multigrid->node_size,
+                              multigrid->nodes,
                               .hermitian = hermitian,
                               .single = !multigrid->is_cautious,
                               .plain = multigrid->is_cautious && !hermitian,
                               .coarsening = multigrid->coarsening,
-                              .progress = solver->options.progress};
+                              .progress = solver->options.progress,
+                              .granted = usual_peak(multigrid, solver),
+                              .require = require,
+                              .asker = &(asker){solver, error}};
     sp_mode_source source = {a->rows,
-                             multigrid->node_size,
+                             multigrid->nodes.is_ragged ? 1 : multigrid->nodes.size,
                              solver->options.krylov.coords,
                              solver->options.krylov.modes,
                              iteration->order,
@@ -159,17 +183,18 @@ sp_status sp_multigrid_build(sp_multigrid *multigrid, sp_solver *solver, bool he
     const sp_matrix *a = solver->iteration.a;
     sp_hierarchy_free(hierarchy);
     double entries = (double)sp_matrix_nnz(a);
-    double bytes =
-        entries * (double)(sp_field_size(a->field) + sizeof(sp_idx)) + (double)a->rows * sizeof(int64_t);
-    sp_status status = sp_predict_memory(solver, PEAK_OVER_A * bytes * (multigrid->is_cautious ? 1.5 : 1),
-                                         "multigrid", error);
+    sp_status status = require(&(asker){solver, error}, usual_peak(multigrid, solver));
     if (!status &&
         solver->options.method != SP_METHOD_CG) /* whose diagonal has been seen to be of one sign */
         status = check_diagonal(solver, error);
     sp_amg_result result;
-    if (status || (status = set_up(multigrid, solver, hermitian, &result)))
+    if (status || (status = set_up(multigrid, solver, hermitian, &result, error)))
         return status;
     *hierarchy = result.hierarchy;
+    if (!solver->given->keeps_zeros ||
+        hierarchy->nlevels ==
+            1 + multigrid->nodes.is_ragged) /* no values follow, or there is nothing for them */
+        sp_coarsening_clear(multigrid->coarsening);
     solver->report.levels = hierarchy->nlevels;
     solver->report.factor_nnz = result.entries;
     solver->report.complexity = entries > 0 ? (double)result.entries / entries : 1;
@@ -198,11 +223,9 @@ bool sp_multigrid_reconsider(sp_multigrid *multigrid, const sp_solver *solver, s
 
 void sp_multigrid_note(sp_multigrid *multigrid, int iterations)
 {
-    if (!multigrid->is_inherited)
+    if (!multigrid->is_inherited || multigrid->first_iterations == 0)
         multigrid->first_iterations = SP_MAX(multigrid->first_iterations, iterations);
-    else if (multigrid->first_iterations == 0)
-        multigrid->first_iterations = iterations;
-    else if (iterations > OUTGROWN * multigrid->first_iterations + 2)
+    if (iterations > fmin(OUTGROWN * multigrid->first_iterations + 2, LONG_SOLVE))
         sp_coarsening_clear(multigrid->coarsening);
 }
 

@@ -1,17 +1,14 @@
 /* Multigrid as a solver's preconditioner. Private to this folder. */
 #pragma once
 #include "driver/solver.h"
-#include "iterative/amg/hierarchy.h"
+#include "iterative/amg/setup.h"
 #include "iterative/krylov/krylov.h"
-
-typedef struct sp_coarsening sp_coarsening;
 
 /* Starts zeroed. */
 typedef struct {
     sp_hierarchy hierarchy;
     sp_coarsening *coarsening; /* outlives the hierarchy, for the next values on the same pattern */
-    int node_size;             /* the unknowns of a node, which are adjacent in the iteration's order */
-    bool by_field;             /* in A they are not */
+    sp_nodes nodes;            /* in the iteration's order, their unknowns are adjacent */
     bool is_inherited;         /* the hierarchy rests on the coarsening of other values */
     bool is_cautious;          /* double precision; and for an unsymmetric A, plain aggregation */
     int first_iterations;      /* of the first solve on this coarsening; 0 until then */

@@ -45,6 +45,13 @@ static int descend(sp_hierarchy *hierarchy, const sp_smoother *smoothers, int le
         append(hierarchy, (sp_cycle_step){SP_STEP_SOLVE, level, B, .y = U});
         return U;
     }
+    if (smoothers[level].degree == 0) {
+        append(hierarchy, (sp_cycle_step){SP_STEP_RESTRICT, level, .x = B, .y = B});
+        int padded = descend(hierarchy, smoothers, level + 1);
+        append(hierarchy, (sp_cycle_step){SP_STEP_SCALE, level, B, .y = U, .weight = 0});
+        append(hierarchy, (sp_cycle_step){SP_STEP_PROLONG, level, .x = padded, .y = U});
+        return U;
+    }
     int x = smooth(hierarchy, level, smoothers[level], B);
     if (is_last)
         return x;

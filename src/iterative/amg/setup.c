@@ -17,6 +17,12 @@ static const double SLOW_COARSENING = 0.7;
 static const double FEW_STRONG = 4.2, OPPOSED = 0.16;
 enum { CLASSICAL_MARGIN = SP_SLACK_PER_BIT };
 
+/* Many modes can make even a plain coarse matrix large. Past this many times the finest, it is not formed. */
+static const double MOST_GROWTH = 3;
+
+/* For predicting memory: the blocks in a line of a wide prolongator, and a matrix with its sliced copy. */
+static const double USUAL_BLOCKS = 5, SLICED_TOO = 1.75;
+
 /* A plain prolongator's steps overstate the energy of a smooth error, so its correction falls short. */
 static const double OVERCORRECTION = 1.6;
 
@@ -38,9 +44,10 @@ typedef struct {
     const sp_amg_request *request;
     sp_amg_result result;
     sp_smoother smoothers[SP_MOST_LEVELS];
+    double granted; /* bytes */
 
     /* The level at hand. */
-    int l;
+    int l, depth; /* the second leaves out a level that only pads */
     sp_bsr a;
     sp_modes modes;
     double *scale, *bulk; /* the finest level has no need of the second */
@@ -58,7 +65,7 @@ void sp_coarsening_clear(sp_coarsening *coarsening)
 
 static tuning tuning_of(const setup *work)
 {
-    return TUNINGS[work->modes.count > 1][work->l > 0];
+    return TUNINGS[work->modes.count > 1][work->depth > 0];
 }
 
 static int margin_of(const setup *work)
@@ -98,7 +105,7 @@ static bool is_slow(const setup *work, const sp_aggregates *aggregates)
  * up to four times as long. */
 static bool is_classical(const setup *work, const sp_strength *strength)
 {
-    if (work->l > 0)
+    if (work->depth > 0)
         return work->request->coarsening->level[0].is_coarse;
     return work->request->hermitian && work->a.height * work->modes.count == 1 &&
            sp_strong_degree(&work->a, strength, margin_of(work)) < FEW_STRONG &&
@@ -139,23 +146,51 @@ static sp_status make_transfers(setup *work, const sp_aggregates *aggregates, bo
  * large as the first. One plain level costs a fixed factor; plain levels throughout would not scale. */
 static bool starts_plainly(const setup *work, const sp_aggregates *aggregates)
 {
-    return work->l == 0 && !aggregates->is_coarse &&
+    return work->depth == 0 && !aggregates->is_coarse &&
            (work->modes.count == 1 || work->modes.count >= 2 * work->a.height);
+}
+
+static double bytes_of(const sp_bsr *a, double blocks)
+{
+    return blocks * (double)(sp_block_bytes(a) + sizeof(sp_idx)) + (double)a->lines * sizeof(int64_t);
+}
+
+static double held_by(const sp_bsr *a)
+{
+    return a->start && !a->is_view ? bytes_of(a, (double)sp_bsr_blocks(a)) : 0;
+}
+
+/* Asking takes milliseconds, so it waits until the set-up outgrows what it has been granted. */
+static sp_status require(setup *work, double bytes)
+{
+    double held = (double)sp_hierarchy_bytes(&work->result.hierarchy) + held_by(&work->a) +
+                  2 * held_by(&work->transfers.p);
+    if (!work->request->require || held + bytes <= work->granted)
+        return SP_OK;
+    work->granted = held + bytes;
+    return work->request->require(work->request->asker, bytes);
+}
+
+/* Sets about how many entries the coarse matrix will have. */
+static sp_status try_transfers(setup *work, const sp_aggregates *aggregates, bool plain, double *entries)
+{
+    sp_bsr p = {work->a.lines, .height = work->a.height, .width = work->modes.count, .field = work->a.field};
+    sp_status status = require(work, 2 * bytes_of(&p, (plain ? 1.0 : USUAL_BLOCKS) * p.lines));
+    if (status || (status = make_transfers(work, aggregates, plain)))
+        return status;
+    double blocks = SP_FOR_FIELD(work->a.field, sp_galerkin_size)(&work->triple);
+    *entries = blocks * p.width * p.width;
+    return blocks < 0 ? SP_NOMEM : SP_OK;
 }
 
 /* In a graph without small separators, a wide prolongator fills the coarse matrix. It gives way to a plain
  * one if that matrix would be larger than the finest; or twice as large, in a classical coarsening. */
-static sp_status choose_transfers(setup *work, const sp_aggregates *aggregates)
+static sp_status choose_transfers(setup *work, const sp_aggregates *aggregates, double *entries)
 {
-    if (work->request->plain || starts_plainly(work, aggregates))
-        return make_transfers(work, aggregates, true);
-    sp_status status = make_transfers(work, aggregates, false);
-    double most = (aggregates->is_coarse ? 2 : 1) * (double)sp_matrix_nnz(work->request->a) /
-                  (work->modes.count * work->modes.count);
-    if (status || (double)aggregates->count * aggregates->count <= most)
-        return status;
-    double blocks = SP_FOR_FIELD(work->a.field, sp_galerkin_size)(&work->triple);
-    return blocks < 0 ? SP_NOMEM : blocks <= most ? SP_OK : make_transfers(work, aggregates, true);
+    bool plain = work->request->plain || starts_plainly(work, aggregates);
+    sp_status status = try_transfers(work, aggregates, plain, entries);
+    bool fills = *entries > (aggregates->is_coarse ? 2 : 1) * (double)sp_matrix_nnz(work->request->a);
+    return status || plain || !fills ? status : try_transfers(work, aggregates, true, entries);
 }
 
 static void free_level(setup *work)
@@ -183,15 +218,37 @@ static sp_status find_bulk(const setup *work, const sp_bsr *coarse, double **bul
     return SP_OK;
 }
 
-/* Replaces the matrix and the modes by the next level's. */
-static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
+static void move_down(setup *work, sp_bsr coarse, double *bulk)
+{
+    free_level(work);
+    work->a = coarse;
+    work->bulk = bulk;
+    work->modes = work->transfers.coarse;
+    work->transfers.coarse = (sp_modes){0};
+}
+
+static sp_status keep_transfers(setup *work, double correction)
 {
     sp_amg_level *level = &work->result.hierarchy.level[work->l];
+    sp_status status = slice(work, &work->transfers.p, correction, &level->p);
+    sp_bsr_free(&work->transfers.p);
+    if (!status)
+        status = slice(work, &work->transfers.r, 1, &level->r);
+    sp_transfers_free(&work->transfers);
+    return status;
+}
+
+/* Replaces the matrix and the modes by the next level's. */
+static sp_status coarsen(setup *work, const sp_aggregates *aggregates, double entries)
+{
     sp_transfers *transfers = &work->transfers;
     bool hermitian = work->request->hermitian;
     double correction = hermitian && starts_plainly(work, aggregates) ? OVERCORRECTION : 1;
     sp_bsr coarse = {0};
-    sp_status status = choose_transfers(work, aggregates);
+    sp_status status =
+        require(work, SLICED_TOO * entries *
+                              (double)(sp_field_size(work->a.field) + sizeof(sp_idx) / transfers->p.width) +
+                          held_by(&transfers->p));
     if (!status)
         status = SP_FOR_FIELD(work->a.field, sp_galerkin)(&work->triple, &coarse);
     if (!status && hermitian && coarse.height > 1)
@@ -199,17 +256,28 @@ static sp_status coarsen(setup *work, const sp_aggregates *aggregates)
     double *bulk = NULL;
     if (!status)
         status = find_bulk(work, &coarse, &bulk);
-    free_level(work);
-    work->a = coarse;
-    work->bulk = bulk;
-    work->modes = transfers->coarse;
-    transfers->coarse = (sp_modes){0};
+    move_down(work, coarse, bulk);
+    return status ? status : keep_transfers(work, correction);
+}
+
+/* A first level without a smoother, whose coarse matrix is A itself in nodes of one size. */
+static sp_status pad_nodes(setup *work)
+{
+    const sp_matrix *a = work->request->a;
+    sp_transfers *transfers = &work->transfers;
+    sp_amg_level *level = &work->result.hierarchy.level[work->result.hierarchy.nlevels++];
+    *level = (sp_amg_level){a->rows, .gain = sp_calloc(a->rows, sp_field_size(a->field))};
+    sp_bsr padded = {0};
+    sp_status status = level->gain ? SP_FOR_FIELD(a->field, sp_transfers_padding)(
+                                         a, work->request->nodes.size, &work->modes, transfers)
+                                   : SP_NOMEM;
     if (!status)
-        status = slice(work, &transfers->p, correction, &level->p);
-    sp_bsr_free(&transfers->p);
+        status = SP_FOR_FIELD(a->field, sp_galerkin)(
+            &(sp_triple){&transfers->r, &work->a, &transfers->p, true}, &padded);
+    move_down(work, padded, NULL);
     if (!status)
-        status = slice(work, &transfers->r, 1, &level->r);
-    sp_transfers_free(transfers);
+        status = keep_transfers(work, 1);
+    work->l++;
     return status;
 }
 
@@ -239,33 +307,42 @@ static sp_status build_level(setup *work, bool *is_last)
     sp_coarsening *coarsening = work->request->coarsening;
     sp_idx rows = hierarchy->level[work->l].rows = work->a.lines * work->a.height;
     hierarchy->nlevels++;
-    work->result.entries += work->l ? sp_bsr_entries(&work->a) : sp_matrix_nnz(work->request->a);
+    work->result.entries += work->depth ? sp_bsr_entries(&work->a) : sp_matrix_nnz(work->request->a);
     *is_last = true;
     if (rows <= SP_LARGEST_COARSEST)
         return keep_coarsest(work);
     work->scale = sp_alloc(rows, sizeof *work->scale);
     work->gain = sp_alloc(rows, sp_field_size(hierarchy->field));
     sp_status status = work->scale && work->gain ? prepare_smoother(work) : SP_NOMEM;
-    sp_aggregates *aggregates = &coarsening->level[work->l];
-    if (!status && work->l == coarsening->count && !(status = find_aggregates(work, aggregates)))
+    sp_aggregates *aggregates = &coarsening->level[work->depth];
+    if (!status && work->depth == coarsening->count && !(status = find_aggregates(work, aggregates)))
         coarsening->count++;
     if (status || aggregates->count == 0 || is_slow(work, aggregates) || hierarchy->nlevels == SP_MOST_LEVELS)
         return status;
-    *is_last = false;
-    return sp_progress_poll(work->request->progress) ? SP_CANCELLED : coarsen(work, aggregates);
+    double entries = 0;
+    status = sp_progress_poll(work->request->progress) ? SP_CANCELLED
+                                                       : choose_transfers(work, aggregates, &entries);
+    *is_last = status || entries > MOST_GROWTH * (double)sp_matrix_nnz(work->request->a);
+    return *is_last ? status : coarsen(work, aggregates, entries);
 }
 
 sp_status sp_amg_set_up(const sp_amg_request *request, sp_amg_result *out)
 {
     const sp_matrix *a = request->a;
-    setup work = {
-        request, {.hierarchy = {.field = a->field, .single = request->single}}, .modes = request->modes};
-    sp_status status = SP_FOR_FIELD(a->field, sp_bsr_of_matrix)(a, request->node_size, &work.a);
-    for (bool is_last = false; !status && !is_last; work.l++)
+    setup work = {request,
+                  {.hierarchy = {.field = a->field, .single = request->single}},
+                  .granted = request->granted,
+                  .modes = request->modes};
+    sp_status status = SP_FOR_FIELD(a->field, sp_bsr_of_matrix)(
+        a, request->nodes.is_ragged ? 1 : request->nodes.size, &work.a);
+    if (!status && request->nodes.is_ragged)
+        status = pad_nodes(&work);
+    for (bool is_last = false; !status && !is_last; work.l++, work.depth++)
         status = build_level(&work, &is_last);
     if (!status)
         status = sp_write_cycle(&work.result.hierarchy, work.smoothers);
     free_level(&work);
+    sp_transfers_free(&work.transfers);
     if (status) {
         sp_hierarchy_free(&work.result.hierarchy);
         return status;

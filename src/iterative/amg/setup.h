@@ -2,10 +2,10 @@
 #pragma once
 #include "base/progress.h"
 #include "iterative/amg/hierarchy.h"
-#include "iterative/coarsen/coarsen.h"
+#include "iterative/coarsen/nodes.h"
 
 /* The aggregates of each level that has a coarser one. Starts zeroed. */
-typedef struct sp_coarsening {
+typedef struct {
     int count;
     sp_aggregates level[SP_MOST_LEVELS];
 } sp_coarsening;
@@ -14,7 +14,7 @@ void sp_coarsening_clear(sp_coarsening *coarsening);
 
 typedef struct {
     const sp_matrix *a;
-    int node_size;
+    sp_nodes nodes; /* whose unknowns are adjacent */
     sp_modes modes; /* the set-up frees them, whatever its result */
     bool hermitian;
     bool single;
@@ -22,6 +22,11 @@ typedef struct {
     sp_coarsening
         *coarsening; /* one for the same pattern, nodes and number of modes is used; the rest is added */
     sp_progress *progress;
+
+    /* Beyond the bytes granted, the set-up asks for more, and fails as this does. NULL grants all. */
+    double granted;
+    sp_status (*require)(void *asker, double bytes);
+    void *asker;
 } sp_amg_request;
 
 typedef struct {

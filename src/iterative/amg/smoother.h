@@ -14,5 +14,6 @@ typedef struct {
     double lowest;
 } sp_smoother;
 
-/* Writes the steps of a V-cycle, given a smoother for each level that has a matrix. */
+/* Writes the steps of a V-cycle, given a smoother for each level that has a matrix. One of degree 0 only
+ * passes its vectors on. */
 sp_status sp_write_cycle(sp_hierarchy *hierarchy, const sp_smoother *smoothers);

@@ -1,5 +1,6 @@
 /* The triple product, a line at a time: first that line of R A, and then its product with P. Neither R A nor
  * A P, which are several times the size of the result, is ever stored. */
+#include "base/parallel.h"
 #include "base/scalar.h"
 #include "iterative/coarsen/lines.h"
 #include "iterative/coarsen/shapes.h"
@@ -110,7 +111,7 @@ double TYPED(sp_galerkin_size)(const sp_triple *of)
     int samples = SP_MIN(SAMPLES, r->lines);
     int64_t blocks = 0;
     bool ok = true;
-#pragma omp parallel for schedule(dynamic) reduction(+ : blocks) reduction(&& : ok)
+#pragma omp parallel for schedule(dynamic) reduction(+ : blocks) reduction(&& : ok) if (sp_bsr_entries(of->a) > SP_PARALLEL_MIN)
     for (int k = 0; k < samples; k++) {
         sp_line line = {0}, spare = {0};
         sp_idx length = multiply_line(of, sp_sampled_line(r, k), &line, &spare);

@@ -78,6 +78,38 @@ bool sp_constant_is_smooth(const sp_matrix *a)
     return cancelling > SAMPLES / 2;
 }
 
+bool sp_continues_node(const sp_matrix *a, sp_idx row)
+{
+    if (row == 0 || row == a->rows)
+        return false;
+    int64_t before = a->start[row - 1], first = a->start[row], end = a->start[row + 1], shared = 0;
+    for (int64_t j = before, k = first; j < first && k < end;) {
+        sp_idx left = a->index[j], right = a->index[k];
+        shared += left == right;
+        j += left <= right;
+        k += right <= left;
+    }
+    return (double)shared >= FULL * (double)SP_MAX(first - before, end - first);
+}
+
+/* The size of the nodes that most of the sampled rows are in, or 1. */
+static int ragged_size(const sp_matrix *a)
+{
+    int votes[SP_LARGEST_BLOCK + 2] = {0};
+    for (int sample = 0; sample < SAMPLES && a->rows > 0; sample++) {
+        sp_idx first = (sp_idx)(sp_hash(sample) % (uint64_t)a->rows), end = first + 1;
+        while (end - first <= SP_LARGEST_BLOCK && sp_continues_node(a, first))
+            first--;
+        while (end - first <= SP_LARGEST_BLOCK && sp_continues_node(a, end))
+            end++;
+        votes[end - first]++;
+    }
+    for (int size = 2; size <= SP_LARGEST_BLOCK; size++)
+        if (votes[size] > SAMPLES / 2)
+            return size;
+    return 1;
+}
+
 sp_nodes sp_find_nodes(const sp_matrix *a, int size)
 {
     int most = size ? size : SP_LARGEST_BLOCK, least = size ? size : 2;
@@ -86,7 +118,7 @@ sp_nodes sp_find_nodes(const sp_matrix *a, int size)
     for (int tried = most; tried >= least; tried--)
         for (int by_field = 0; by_field < 2; by_field++)
             if (tried > 1 && a->rows >= tried && a->rows % tried == 0)
-                scores[tried][by_field] = score(a, (sp_nodes){tried, by_field});
+                scores[tried][by_field] = score(a, (sp_nodes){tried, .by_field = by_field});
     sp_nodes best = {.size = size ? size : 1};
     double highest = size ? 0 : 1;
     for (int tried = most; tried >= least && highest < 1 + FULL;
@@ -94,7 +126,14 @@ sp_nodes sp_find_nodes(const sp_matrix *a, int size)
         for (int by_field = 0; by_field < 2; by_field++)
             if (scores[tried][by_field] > highest) {
                 highest = scores[tried][by_field];
-                best = (sp_nodes){tried, by_field};
+                best = (sp_nodes){tried, .by_field = by_field};
             }
-    return best;
+    if (size || highest >= 1 + FULL)
+        return best;
+    int ragged = ragged_size(a);
+    /* Padded, the unknowns must still be few enough to number. */
+    if (a->rows > SP_IDX_MAX / SP_LARGEST_BLOCK)
+        return best;
+    return ragged > best.size || (ragged > 1 && !best.by_field) ? (sp_nodes){ragged, .is_ragged = true}
+                                                                : best;
 }

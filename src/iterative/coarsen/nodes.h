@@ -3,12 +3,21 @@
 #include "iterative/coarsen/coarsen.h"
 
 typedef struct {
-    int size;      /* unknowns of a node */
-    bool by_field; /* they are numbered field after field, rather than node after node */
+    int size;       /* unknowns of a node */
+    bool by_field;  /* they are numbered field after field, rather than node after node */
+    bool is_ragged; /* some nodes have fewer, as where a support fixes one direction */
 } sp_nodes;
 
 /* Judges by a sample of rows. `size` is 0 unless it is known. */
 sp_nodes sp_find_nodes(const sp_matrix *a, int size);
+
+/* Whether a row has nearly the pattern of the row before it, and so belongs to the same node. */
+bool sp_continues_node(const sp_matrix *a, sp_idx row);
+
+/* For ragged nodes: the transfers that pad each to the full size. The coarse modes are the same vectors, or
+ * for a single one, its part in each field. Fails only with SP_NOMEM. */
+SP_TYPED(sp_status, sp_transfers_padding, const sp_matrix *a, int size, const sp_modes *modes,
+         sp_transfers *out);
 
 /* Whether a constant is nearly a null vector, in most rows of a sample. */
 bool sp_constant_is_smooth(const sp_matrix *a);
