@@ -21,6 +21,8 @@ src/analysis/scale
 src/analysis/flat
 src/analysis
 src/accuracy
+src/iterative/coarsen
+src/iterative/amg
 src/iterative
 cuda/runtime
 cuda/sparse

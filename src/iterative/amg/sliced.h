@@ -6,9 +6,9 @@
  * early are padded with zeros in a valid column. A line that would cause much padding is instead spread over
  * all lanes of a slice of its own. Every line is in exactly one slice. */
 #pragma once
-#include "base/types.h"
+#include "iterative/coarsen/block.h"
 
-enum { SP_LANES = 32, SP_WINDOW = 256, SP_LARGEST_BLOCK = 8 };
+enum { SP_LANES = 32, SP_WINDOW = 256 };
 
 typedef struct {
     int64_t first_step;

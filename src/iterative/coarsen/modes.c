@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "base/parallel.h"
 #include "base/scalar.h"
-#include "iterative/amg/sliced.h"
+#include "iterative/coarsen/block.h"
 #include "iterative/coarsen/nodes.h"
 
 enum { MOST_DIMENSIONS = 3 };

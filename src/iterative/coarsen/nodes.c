@@ -3,7 +3,7 @@
  * regular grid, have left the blocks half empty. */
 #include "iterative/coarsen/nodes.h"
 
-#include "iterative/amg/sliced.h"
+#include "iterative/coarsen/block.h"
 #include "sparse/magnitude.h"
 
 enum { SAMPLES = 64, LONGEST_SAMPLED = 1000 };

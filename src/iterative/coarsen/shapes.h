@@ -2,7 +2,7 @@
 #pragma once
 #include "base/scalar.h"
 #include "base/simd.h"
-#include "iterative/amg/sliced.h"
+#include "iterative/coarsen/block.h"
 
 enum { LARGEST_AREA = SP_LARGEST_BLOCK * SP_LARGEST_BLOCK };
 
