@@ -8,13 +8,9 @@ _Static_assert((int)V == R + 1, "p takes r and v in one pass");
 /* Where t is orthogonal to r, omega is set as if their cosine were this (Sleijpen and van der Vorst). */
 static const double LEAST_COSINE = 0.7;
 
-/* On an indefinite A, rho may vanish once by chance, and a restart would lose more than that does. */
-enum { MOST_LOST = 3 };
-
 typedef struct {
     sp_number rho, alpha;
     double norm;   /* of r */
-    int lost;      /* for how many iterations rho has been below its rounding errors */
     bool is_fresh; /* the shadow is r, so that a restart would change nothing */
 } bicgstab;
 
@@ -61,7 +57,6 @@ static sp_ending restart(sp_run *run)
     sp_update(run, SHADOW, 0, 1 / state->norm, R, NULL);
     sp_update(run, P, 0, 1, R, NULL);
     state->rho = state->norm;
-    state->lost = 0;
     state->is_fresh = true;
     return iterate(run);
 }
@@ -71,7 +66,7 @@ static sp_ending follow_direction(sp_run *run)
     bicgstab *state = run->state;
     sp_number sigma = sp_inner(run, SHADOW, V);
     double size = state->is_fresh ? sp_norm(run, V) : 0;
-    if (cabs(sigma) < sqrt(run->epsilon) * size) { /* a shadow halfway between r and v meets both */
+    if (cabs(sigma) < run->epsilon * size) { /* a shadow halfway between r and v meets both */
         sp_update(run, SHADOW, 1, 1 / size, V, NULL);
         state->rho = sp_inner(run, SHADOW, R);
         sigma = sp_inner(run, SHADOW, V);
@@ -88,7 +83,7 @@ static sp_ending stabilise(sp_run *run)
     bicgstab *state = run->state;
     double square = creal(sp_inner(run, T, T)), unit = state->norm / sqrt(square);
     sp_number omega = sp_inner(run, T, R) / square;
-    if (cabs(omega) < sqrt(run->epsilon) * unit)
+    if (cabs(omega) < run->epsilon * unit)
         omega = LEAST_COSINE * unit;
     if (!is_usable(omega))
         return SP_RUN_BROKE_DOWN;
@@ -100,8 +95,8 @@ static sp_ending stabilise(sp_run *run)
     sp_number previous = state->rho;
     state->rho = sp_inner(run, SHADOW, R);
     sp_number beta = state->rho / previous * (state->alpha / omega);
-    state->lost = cabs(state->rho) < run->epsilon * state->norm ? state->lost + 1 : 0;
-    if (!is_usable(beta) || state->lost == MOST_LOST)
+    /* A rho that is merely below its rounding errors often recovers, and a restart would lose more. */
+    if (!is_usable(beta) || cabs(state->rho) < run->epsilon * run->epsilon * run->target)
         return restart(run);
     sp_combine(run, P, beta, R, 2, (sp_number[]){1, -beta * omega}, NULL);
     return iterate(run);
