@@ -111,6 +111,9 @@ $(BUILD)/src/io/formats/libmatio.o tidy/src/io/formats/libmatio.c: SP_CPPFLAGS +
 # A fused multiply-add in place of a rounded product would break the error-free sums.
 $(BUILD)/src/accuracy/%: SP_CFLAGS += -ffp-contract=off
 
+# A vector must get the same bits alone as beside others, and a compiler may fuse for one count and not for another.
+$(BUILD)/src/iterative/host_product.%: SP_CFLAGS += -ffp-contract=off -fno-tree-vectorize
+
 define compile
 @mkdir -p $(@D)
 $(CC) $(SP_CPPFLAGS) $(1) $(CPPFLAGS) $(SP_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@

@@ -1,14 +1,7 @@
 /* Up to four vectors share each load of an entry, and their sums hide each other's latency. */
-
-/* A compiler that may fuse products and sums can do so for one count of vectors and not for another. */
-#ifdef __clang__
-#pragma STDC FP_CONTRACT OFF
-#else
-#pragma GCC optimize("fp-contract=off", "no-tree-vectorize")
-#endif
-
 #include "iterative/host_product.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/scalar.h"
@@ -27,13 +20,22 @@ typedef real parts;
 #endif
 
 /* The real and the imaginary parts of A's entries have sums of their own, which spares the shuffles of a
- * complex product. */
-SP_INLINE void add_product(scalar entry, const scalar *x, parts *of_real, parts *of_imaginary)
+ * complex product. Real products are fused by name, as the compiler may not fuse any here. */
+SP_INLINE void add_product(bool fuses, scalar entry, const scalar *x, parts *of_real, parts *of_imaginary)
 {
     parts factor;
     memcpy(&factor, x, sizeof factor);
+#if SCALAR_PARTS == 2
+    (void)fuses;
     *of_real += scalar_real(entry) * factor;
     *of_imaginary += scalar_imag(entry) * factor;
+#else
+    (void)of_imaginary;
+    *of_real = fuses ? _Generic(entry, float
+                                : fmaf, double
+                                : fma)(entry, factor, *of_real)
+                     : *of_real + entry * factor;
+#endif
 }
 
 SP_INLINE void put_sum(parts of_real, parts of_imaginary, scalar *y)
@@ -47,8 +49,8 @@ SP_INLINE void put_sum(parts of_real, parts of_imaginary, scalar *y)
 }
 
 /* The count is a constant, so that the sums stay in registers. */
-SP_INLINE void multiply_fixed(host_matrix a, int64_t begin, int64_t end, int count, const scalar *const *x,
-                              scalar *const *y)
+SP_INLINE void multiply_fixed(bool fuses, host_matrix a, int64_t begin, int64_t end, int count,
+                              const scalar *const *x, scalar *const *y)
 {
     const int64_t *start = a.pattern->start;
     const sp_idx *index = a.pattern->index;
@@ -56,29 +58,38 @@ SP_INLINE void multiply_fixed(host_matrix a, int64_t begin, int64_t end, int cou
         parts of_real[AT_ONCE] = {0}, of_imaginary[AT_ONCE] = {0};
         for (int64_t k = start[i]; k < start[i + 1]; k++)
             for (int v = 0; v < count; v++)
-                add_product(a.value[k], &x[v][index[k]], &of_real[v], &of_imaginary[v]);
+                add_product(fuses, a.value[k], &x[v][index[k]], &of_real[v], &of_imaginary[v]);
         for (int v = 0; v < count; v++)
             put_sum(of_real[v], of_imaginary[v], &y[v][i]);
     }
 }
 
-SP_VECTORIZED_256 static void multiply_tile(host_matrix a, int64_t begin, int64_t end, int count,
-                                            const scalar *const *x, scalar *const *y)
+SP_INLINE void multiply_any(bool fuses, host_matrix a, int64_t begin, int64_t end, int count,
+                            const scalar *const *x, scalar *const *y)
 {
     for (int v = 0; v < count; v += AT_ONCE)
         switch (count - v) {
         case 1:
-            multiply_fixed(a, begin, end, 1, x + v, y + v);
+            multiply_fixed(fuses, a, begin, end, 1, x + v, y + v);
             break;
         case 2:
-            multiply_fixed(a, begin, end, 2, x + v, y + v);
+            multiply_fixed(fuses, a, begin, end, 2, x + v, y + v);
             break;
         case 3:
-            multiply_fixed(a, begin, end, 3, x + v, y + v);
+            multiply_fixed(fuses, a, begin, end, 3, x + v, y + v);
             break;
         default:
-            multiply_fixed(a, begin, end, AT_ONCE, x + v, y + v);
+            multiply_fixed(fuses, a, begin, end, AT_ONCE, x + v, y + v);
         }
+}
+
+SP_VECTORIZED_256 static void multiply_tile(host_matrix a, int64_t begin, int64_t end, int count,
+                                            const scalar *const *x, scalar *const *y)
+{
+    if (SCALAR_PARTS == 1 && SP_VECTORIZED_FUSES)
+        multiply_any(true, a, begin, end, count, x, y);
+    else
+        multiply_any(false, a, begin, end, count, x, y);
 }
 
 void TYPED(sp_multiply_rows)(host_matrix a, int64_t begin, int64_t end, int count, const scalar *const *x,
