@@ -16,6 +16,10 @@ static const double FIT_MARGIN = 0.2;
  * rounds can get no further, and for a misfit up to this. */
 static const double MOST_NOISE = 1e-5;
 
+/* Once the residual is down to its rounding errors, each round draws those anew. So one that misses the
+ * tolerance by less than a factor of two is worth a few more, which are short. */
+enum { MOST_NEAR_MISSES = 4 };
+
 static bool meets_tolerance(const sp_rounds *work)
 {
     return sp_distance(work) <= work->tolerance;
@@ -162,8 +166,14 @@ static bool begin_round(sp_rounds *work)
     return true;
 }
 
+static bool is_near_miss(const sp_rounds *work)
+{
+    return work->run.ending == SP_RUN_CONVERGED && !sp_fits_least_squares(work->solver) &&
+           work->reached.plain > work->tolerance && sp_distance(work) < 2 * work->tolerance;
+}
+
 /* Corrects x, and assesses the result. Returns whether rounds may go on: they do while each halves the
- * residual. */
+ * residual, or is a near miss. */
 static bool end_round(sp_rounds *work)
 {
     const sp_iteration *iteration = &work->solver->iteration;
@@ -182,7 +192,8 @@ static bool end_round(sp_rounds *work)
     bool may_go_on = run->ending == SP_RUN_CONVERGED || run->ending == SP_RUN_BROKE_DOWN ||
                      run->ending == SP_RUN_STAGNATED;
     bool halved = sp_distance(work) < distance / 2 || work->norm < norm / 2;
-    return may_go_on && halved && run->iterations > work->iterations_before && !run->space->status;
+    bool is_worthwhile = halved || (is_near_miss(work) && work->near_misses++ < MOST_NEAR_MISSES);
+    return may_go_on && is_worthwhile && run->iterations > work->iterations_before && !run->space->status;
 }
 
 /* Puts the column in the k-th place of the space. False if it needs no round. */
@@ -196,7 +207,7 @@ static bool begin(sp_rounds *work, int k)
     run->watch = watch;
     run->shortfall = iteration->rows.weight && run->method.keeps_residual ? shortfall : NULL;
     run->watcher = work;
-    work->count = 0;
+    work->count = work->near_misses = 0;
     work->last_resort = INFINITY;
     TYPED(sp_column_measure)(&work->column);
     if (work->column.size.plain == 0) {

@@ -19,6 +19,7 @@ typedef struct {
     double misfit;        /* of the normal equations; infinite unless the method is LSMR */
     double last_resort;   /* what that may be taken for once they can get no further */
     int count;            /* of the rounds that were begun */
+    int near_misses;      /* of those, how many have not halved the residual */
     sp_run run;           /* with the ending of the last, and the iterations of all */
     sp_history history;
 
