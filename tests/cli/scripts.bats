@@ -54,7 +54,7 @@ bash_offers() {
     [[ $(bash_offers 'spsolve -') == "$(spsolve -help | grep -Po '^  \K-[\w-]+=?' | xargs)" ]]
     [[ $(bash_offers 'spsolve A.mtx --pre') == --precision= ]]
     [[ $(bash_offers 'spsolve -backend=') == 'auto cpu gpu both' ]]
-    [[ $(bash_offers 'spsolve -R=qr,l') == 'qr,ldl qr,lu' ]]
+    [[ $(bash_offers 'spsolve -R=qr,l') == 'qr,ldl qr,lu qr,lsmr' ]]
     [[ $(bash_offers 'spsolve --p sym') == 'symrcm symamd' ]]
     [[ $(bash_offers 'spsolve -json -qu') == -quiet ]]
     [[ -z $(bash_offers 'spsolve -rhs=') && -z $(bash_offers 'spsolve -json ta') ]]

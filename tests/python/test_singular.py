@@ -80,7 +80,8 @@ def test_a_complex_column_is_judged_as_one(phase, rng, backend):
 
 
 def test_a_side_from_a_solution_with_a_large_offset(rng, backend):
-    a = sp.csr_array(sp.kronsum(path(rng.uniform(1, 2, 29)), path(rng.uniform(1, 2, 29))))
+    across, along = (sp.csr_array(path(rng.uniform(1, 2, 29))) for _ in range(2))
+    a = sp.csr_array(sp.kronsum(across, along))
     wave = np.cos(np.linspace(0, np.pi, 30))
     u = np.outer(wave, wave).ravel()
     f = spsolve.factor(a, backend=backend, singular=True)
