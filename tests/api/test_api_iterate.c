@@ -114,6 +114,33 @@ static void every_method_on_a_callers_product(void **state)
     }
 }
 
+/* A need not be definite, but the preconditioner must. */
+static void minres_on_an_indefinite_product(void **state)
+{
+    (void)state;
+    for (int seed = 0; seed < case_count(12, 6); seed++) {
+        setting s;
+        spsolve_options options = {SPSOLVE_METHOD_MINRES, .tol = 1e-10};
+        value_kind kind = (value_kind[]){INDEFINITE, SADDLE, POSITIVE}[seed / 2 % 3];
+        set_up(&s, seed, kind, seed % 5 ? 1 : 4);
+        assert_ok(iterate(&s, false, options));
+        require_residual(&s, &s.x, &options, 1e-9);
+        assert_true(report.method == SPSOLVE_METHOD_MINRES && report.iterations > 2);
+        if (kind == POSITIVE) {
+            assert_ok(iterate(&s, true, options));
+            require_residual(&s, &s.x, &options, 1e-9);
+            assert_int_equal(report.iterations, 1);
+        }
+        tear_down(&s);
+    }
+    setting s;
+    set_up(&s, 0, NEGATIVE, 1);
+    assert_fails(iterate(&s, true, (spsolve_options){.method = SPSOLVE_METHOD_MINRES}),
+                 SPSOLVE_NOT_POSITIVE_DEFINITE,
+                 "the preconditioner is not positive definite, as MINRES needs");
+    tear_down(&s);
+}
+
 static void runs_that_fail(void **state)
 {
     (void)state;
@@ -148,6 +175,8 @@ static void refusals(void **state)
     setting s;
     set_up(&s, 2, POSITIVE, 2);
     assert_refused(iterate(&s, false, (spsolve_options){.method = SPSOLVE_METHOD_LU}), "no direct `method`");
+    assert_refused(iterate(&s, false, (spsolve_options){.method = SPSOLVE_METHOD_LSMR}), "the adjoint of A");
+    assert_int_equal(s.a.calls, 0);
     assert_refused(iterate(&s, false, (spsolve_options){.transpose = 1}), "no transpose");
     assert_refused(iterate(&s, false, (spsolve_options){.guess = 1}), "X is not finite in column 0");
     assert_refused(spsolve_iterate(usual_context, NULL, NULL, &s.b.in, &s.x.out, NULL, &report), "is NULL");
@@ -232,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_on_a_callers_product),
+        cmocka_unit_test(minres_on_an_indefinite_product),
         cmocka_unit_test(runs_that_fail),
         cmocka_unit_test(refusals),
         cmocka_unit_test(given_factors_turn_with_a),

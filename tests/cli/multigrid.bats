@@ -124,6 +124,31 @@ truss() {
     exits 0 indefinite.mtx -R=gmres,lsmr -P=symrcm -fill=1
 }
 
+@test "on an indefinite A, CG blames A, and MINRES blames multigrid" {
+    awk 'BEGIN { n = 1600; print "%%MatrixMarket matrix coordinate real symmetric\n" n, n, 3 * n - 80
+                 for (i = 1; i <= n; i++) {
+                     print i, i, 3.6
+                     if (i % 40 != 1) print i, i - 1, -1
+                     if (i > 40) print i, i - 40, -1
+                 } }' >helmholtz.mtx
+    exits 4 helmholtz.mtx -R=cg -M=amg
+    says 'A is not positive definite.*-R=minres'
+    exits 4 helmholtz.mtx -R=minres -M=amg
+    says 'the preconditioner is not positive definite.*try -M=auto'
+    exits 0 helmholtz.mtx -R=minres -M=auto
+}
+
+@test "LSMR gives up the least norm only under -M=jacobi" {
+    # Columns in 30 units, the last a multiple of the first.
+    awk 'BEGIN { print "%%MatrixMarket matrix coordinate real general\n32 31 62"
+                 for (j = 1; j <= 30; j++) print j, j, 3 * 1.5 ^ j ORS j + 1, j, 1.5 ^ j
+                 print 1, 31, 36 ORS 2, 31, 12 }' >deficient.mtx
+    exits 6 deficient.mtx -R=lsmr -maxit=40 -out=x.mtx
+    says 'rank deficient.*-M=jacobi.*any least-squares solution'
+    [[ ! -e x.mtx ]]
+    exits 0 deficient.mtx -R=lsmr -maxit=40 -M=jacobi
+}
+
 @test "the report says why -M=auto has left its first choice" {
     matrix 'array real general' '2 2' 0 2 1 0 >swap.mtx
     exits 0 swap.mtx -R=gmres

@@ -75,11 +75,13 @@ static unsigned present_bit(const sp_solver *solver)
     return bit_of(solver->report.preconditioner, solver->iteration.zeros_last);
 }
 
-/* Moves on to the next choice that is to have a turn. False if there is none. */
+/* Moves on to the next choice that is to have a turn. False if there is none. What fails LSMR's probe would
+ * converge to another x than the one of least norm, and so gets no turn in a second pass. */
 static bool find_choice(sp_solver *solver)
 {
     sp_choosing *choosing = &solver->iteration.choosing;
-    for (; choosing->next < 2 * NCHOICES; choosing->next++) {
+    int passes = sp_fits_least_squares(solver) ? 1 : 2;
+    for (; choosing->next < passes * NCHOICES; choosing->next++) {
         const choice *next = &CHOICES[choosing->next % NCHOICES];
         unsigned bit = bit_of(next->kind, next->zeros_last);
         if (choosing->next < NCHOICES ? !(choosing->tried & bit) && next->suits(solver)

@@ -13,6 +13,21 @@ static sp_status blame_curvature(const sp_failure *failure, sp_error *error)
                           : "`method=ldl` or `method=minres`, or `method=qr` if it is singular");
 }
 
+static sp_status blame_preconditioner(const sp_failure *failure, sp_error *error)
+{
+    const char *method = failure->method == SP_METHOD_MINRES ? "MINRES" : "CG";
+    if (failure->preconditioner == SP_M_AMG)
+        return sp_fail(
+            error, SP_NOT_DEFINITE,
+            "the preconditioner is not positive definite, as %s needs: multigrid seldom is when A is "
+            "indefinite; try `preconditioner=auto` or `method=ldl`",
+            method);
+    return sp_fail(
+        error, SP_NOT_DEFINITE,
+        "the preconditioner is not positive definite, as %s needs; try `preconditioner=jacobi` instead",
+        method);
+}
+
 /* For a singular A whose range may well hold b. No direct method but QR takes it. */
 static sp_status blame_singularity(sp_ending ending, const char *state, sp_error *error)
 {
@@ -63,10 +78,7 @@ static sp_status blame(const sp_failure *failure, sp_error *error)
     case SP_RUN_INDEFINITE_A:
         return blame_curvature(failure, error);
     case SP_RUN_INDEFINITE_M:
-        return sp_fail(
-            error, SP_NOT_DEFINITE,
-            "the preconditioner is not positive definite, as %s needs; try `preconditioner=jacobi` instead",
-            failure->method == SP_METHOD_MINRES ? "MINRES" : "CG");
+        return blame_preconditioner(failure, error);
     case SP_RUN_EXHAUSTED:
         return sp_fail(error, SP_NOT_CONVERGED, "not converged %s; try a larger `maxit`%s or `method=auto`",
                        state, stronger);
@@ -85,7 +97,11 @@ static sp_status blame(const sp_failure *failure, sp_error *error)
 sp_status sp_explain_failure(const sp_failure *failure, sp_error *error)
 {
     sp_status status = blame(failure, error);
-    if (failure->tried_others && status != SP_SINGULAR && status != SP_NOT_DEFINITE)
+    if (failure->doubts_rank)
+        sp_elaborate(error,
+                     "A may be rank deficient, so its columns were not scaled: `preconditioner=jacobi` "
+                     "scales them, and accepts any least-squares solution, not only that of least norm");
+    else if (failure->tried_others && status != SP_SINGULAR && status != SP_NOT_DEFINITE)
         sp_elaborate(error, "no other preconditioner came nearer");
     return status;
 }

@@ -27,9 +27,11 @@ typedef struct {
     sp_range range;
     bool is_negated, is_single; /* the system that was iterated on */
     sp_method method;
+    sp_preconditioner preconditioner;
     double misfit;     /* of the normal equations, under LSMR */
     bool scales_rows;  /* which changes a least-squares problem */
     bool tried_others; /* preconditioners, which came no nearer */
+    bool doubts_rank;  /* so that LSMR was not allowed to scale the columns */
 } sp_failure;
 
 sp_status sp_explain_failure(const sp_failure *failure, sp_error *error);

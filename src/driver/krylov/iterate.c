@@ -32,8 +32,9 @@ typedef struct {
 typedef struct {
     sp_solver *solver;
     scalar *scratch;
-    column *group; /* [SP_MOST_SHARED] */
-    bool is_spent; /* the last group has left the set-up at the end of the choices */
+    column *group;    /* [SP_MOST_SHARED] */
+    bool is_spent;    /* the last group has left the set-up at the end of the choices */
+    bool doubts_rank; /* and LSMR's probe has ruled the scaling out */
 
     const scalar *failed_b; /* of the first column to fail, within its block; or NULL */
     int64_t failed_block;
@@ -54,6 +55,7 @@ static void record(column *own)
                                .is_negated = solver->iteration.scale < 0,
                                .is_single = solver->iteration.single,
                                .method = solver->options.method,
+                               .preconditioner = solver->report.preconditioner,
                                .misfit = rounds->misfit,
                                .scales_rows = solver->iteration.rows.factor[0]};
     best->distance = sp_distance(rounds);
@@ -164,6 +166,7 @@ static sp_status solve_group(solve *work, int count, sp_error *error)
         status = sp_iteration_retry(solver, failure, pending[0]->rounds.run.ending, error);
         if (status) {
             work->is_spent = iteration->choosing.changes != first_choice || !iteration->space;
+            work->doubts_rank = sp_fits_least_squares(solver) && iteration->choosing.doubted;
             return status == SP_NOT_CONVERGED ? SP_OK : status;
         }
         sp_progress_begin(solver->options.progress, "solving", 0);
@@ -202,6 +205,7 @@ static void conclude(solve *work, const column *own, const sp_blocks *blocks, sp
         work->failed_block = blocks->first;
         work->failure = *best;
         work->failure.state.tried_others = work->is_spent;
+        work->failure.state.doubts_rank = work->doubts_rank;
     }
 }
 
@@ -231,7 +235,7 @@ static sp_status solve_block(solve *work, const sp_blocks *blocks, sp_error *err
         sp_status status = work->is_spent ? sp_iteration_start_over(solver, error) : SP_OK;
         if (status)
             return status;
-        work->is_spent = false;
+        work->is_spent = work->doubts_rank = false;
         int count = SP_MIN(solver->iteration.width, blocks->b.cols - first);
         enrol(work, blocks, first, count);
         if ((status = solve_group(work, count, error)))
