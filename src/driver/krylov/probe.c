@@ -9,32 +9,32 @@
  * a vector exponentially along the grid (Elman; Chow and Saad). So does a smoother that diverges. */
 static const double MOST_GROWTH = 1e4;
 
-/* A part along a null vector is about 1, and below this once in a thousand times. So x must be
- * recovered to this twice, or once to its square. */
-static const double RECOVERED = 1e-3;
+/* A part along a null vector is about 1, and below this once in a million times. */
+static const double RECOVERED = 1e-6;
 static const double RECOVERY_TARGET = 1e-10;
 
-/* Loads entries of size 1 to 2, but zeros for the empty rows of `lines`, unless that is NULL. Each draw
- * has other entries. */
-static sp_status load_random(const sp_run *run, const sp_matrix *a, const sp_matrix *lines, int draw, int v)
+/* Entries of size 1 to 2, but zeros for the empty rows of `lines`, unless that is NULL. NULL when out of
+ * memory. */
+static scalar *random_vector(sp_idx n, const sp_matrix *lines)
 {
-    scalar *values = sp_alloc(a->cols, sizeof *values);
+    scalar *values = sp_alloc(n, sizeof *values);
     if (!values)
-        return SP_NOMEM;
-#pragma omp parallel for if (a->cols > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->cols; i++)
-        values[i] = lines && sp_largest_in_row(lines, i) == 0 ? 0 : random_entry(i + (int64_t)draw * a->cols);
-    run->space->ops->load(run->space, sp_vector(run, v), values);
-    sp_free(values);
-    return SP_OK;
+        return NULL;
+#pragma omp parallel for if (n > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < n; i++)
+        values[i] = lines && sp_largest_in_row(lines, i) == 0 ? 0 : random_entry(i);
+    return values;
 }
 
 static sp_status probe_stability(const sp_solver *solver, sp_error *error)
 {
     enum { E, STEP, IMAGE };
     sp_run run = sp_run_in(solver, 0);
-    if (load_random(&run, solver->a, NULL, 0, E))
+    scalar *values = random_vector(solver->a->cols, NULL);
+    if (!values)
         return SP_NOMEM;
+    run.space->ops->load(run.space, sp_vector(&run, E), values);
+    sp_free(values);
     sp_precondition(&run, E, STEP, NULL);
     run.space->ops->multiply(run.space, STEP, IMAGE, NULL);
     double image = sp_norm(&run, IMAGE), size = sp_norm(&run, E);
@@ -43,34 +43,43 @@ static sp_status probe_stability(const sp_solver *solver, sp_error *error)
     return sp_fail(error, SP_BREAKDOWN, "the preconditioner is unstable");
 }
 
-/* By how much LSMR misses a random x, given A x. */
-static sp_status recover(const sp_solver *solver, int draw, double *miss)
+/* Takes from x what LSMR recovers of it from A x, and sets `miss` to the norm of the rest. */
+static sp_status recover(const sp_solver *solver, scalar *x, double *miss)
 {
-    const sp_matrix *columns = &solver->iteration.adjoint;
     sp_run run = sp_run_in(solver, 0);
-    if (load_random(&run, solver->a, columns, draw, SP_VECTOR_X))
-        return SP_NOMEM;
-    run.space->ops->multiply(run.space, SP_VECTOR_X, sp_vector(&run, run.method.rhs), NULL);
+    sp_space *space = run.space;
+    space->ops->load(space, sp_vector(&run, SP_VECTOR_X), x);
+    space->ops->multiply(space, sp_vector(&run, SP_VECTOR_X), sp_vector(&run, run.method.rhs), NULL);
     double size = sp_norm(&run, run.method.rhs);
-    sp_rescale(&run, run.method.rhs, 1 / size);
+    sp_rescale(&run, run.method.rhs, size > 0 ? 1 / size : 0);
     run.target = run.fit_target = fmax(RECOVERY_TARGET, run.epsilon);
     run.most_iterations = sp_most_iterations(solver);
     sp_run_together((sp_run *[]){&run}, 1);
-    if (run.ending == SP_RUN_NOMEM || load_random(&run, solver->a, columns, draw, SP_VECTOR_R))
+    if (run.ending == SP_RUN_NOMEM)
         return SP_NOMEM;
-    sp_update(&run, SP_VECTOR_X, size, -1, SP_VECTOR_R, miss);
+    space->ops->load(space, sp_vector(&run, SP_VECTOR_R), x);
+    sp_update(&run, SP_VECTOR_X, -size, 1, SP_VECTOR_R, miss);
+    space->ops->store(space, sp_vector(&run, SP_VECTOR_X), x);
     return SP_OK;
 }
 
 /* Scaling the columns changes which solution has the least norm, and so keeps the answer only if there is no
- * other. That is so if a random x can be recovered from A x. */
+ * other. That is so if a random x can be recovered from A x. What rounding errors have left of it shrinks in
+ * a further turn, and a null vector does not. */
 static sp_status probe_rank(const sp_solver *solver, sp_error *error)
 {
-    double miss = 0;
-    sp_status status = recover(solver, 0, &miss);
-    if (!status && miss <= RECOVERED && miss > RECOVERED * RECOVERED)
-        status = recover(solver, 1, &miss);
-    if (status || miss <= RECOVERED || solver->iteration.space->status)
+    const sp_space *space = solver->iteration.space;
+    scalar *x = random_vector(solver->a->cols, &solver->iteration.adjoint);
+    if (!x)
+        return SP_NOMEM;
+    sp_status status;
+    double miss = sqrt(solver->a->cols), before;
+    do {
+        before = miss;
+        status = recover(solver, x, &miss);
+    } while (!status && !space->status && miss > RECOVERED && miss < before / 10);
+    sp_free(x);
+    if (status || miss <= RECOVERED || space->status)
         return status;
     return sp_fail(error, SP_BREAKDOWN, "the columns of A may depend on each other");
 }
