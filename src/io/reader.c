@@ -63,6 +63,9 @@ sp_status sp_reader_check_shape(const sp_reader *in, int64_t entries)
             &in->size_line, SP_INVALID_INPUT,
             "the modes are %d x %d, but need a row for each of the %d unknowns, and a column each", rows,
             cols, in->rhs_rows);
+    if (in->purpose == SP_SEEK_GUESS && rows != in->rhs_rows)
+        return sp_scan_fail(&in->size_line, SP_INVALID_INPUT, "x0 is %d x %d, but the system has %d unknowns",
+                            rows, cols, in->rhs_rows);
     if (reads_rhs(in) && rows != in->rhs_rows)
         return sp_scan_fail(&in->size_line, SP_INVALID_INPUT,
                             "the right-hand side is %d x %d, but the system has %d rows", rows, cols,

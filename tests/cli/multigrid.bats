@@ -124,6 +124,21 @@ truss() {
     exits 0 indefinite.mtx -R=gmres,lsmr -P=symrcm -fill=1
 }
 
+@test "a first guess for LSMR has a row for each unknown, and a wild one excuses nothing" {
+    matrix 'array real general' '4 2' 1 1 1 1 1 4 9 16 >tall.mtx
+    exits 0 tall.mtx -out=wanted.mtx
+    printf '%s\n' 1 2 >two.txt
+    exits 0 tall.mtx -R=lsmr -x0=two.txt -out=x.mtx
+    same_solution x.mtx wanted.mtx 1e-8
+    printf '%s\n' 1 2 3 4 >four.txt
+    exits 3 tall.mtx -R=lsmr -x0=four.txt
+    says 'x0 is 4 x 1, but the system has 2 unknowns'
+    exits 0 tall.mtx -R=lsmr -transpose -x0=four.txt
+    matrix 'array real general' '3 2' 0.1 0.7 1.3 0.3 2.1 3.9 >deficient.mtx
+    printf '%s\n' 3e20 -1e20 >wild.txt
+    exits 6 deficient.mtx -R=lsmr -M=none -x0=wild.txt
+}
+
 @test "on an indefinite A, CG blames A, and MINRES blames multigrid" {
     awk 'BEGIN { n = 1600; print "%%MatrixMarket matrix coordinate real symmetric\n" n, n, 3 * n - 80
                  for (i = 1; i <= n; i++) {
@@ -136,6 +151,8 @@ truss() {
     exits 4 helmholtz.mtx -R=minres -M=amg
     says 'the preconditioner is not positive definite.*try -M=auto'
     exits 0 helmholtz.mtx -R=minres -M=auto
+    yes 1 | head -1600 >ones.txt
+    exits 0 helmholtz.mtx -R=minres -modes=ones.txt
 }
 
 @test "LSMR gives up the least norm only under -M=jacobi" {

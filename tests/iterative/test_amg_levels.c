@@ -172,7 +172,7 @@ static table expand_cycle(const specimen *made, sp_modes modes, bool single)
     assert_true(built.hierarchy.nlevels > 1);
     assert_int_equal(SP_FOR_FIELD(field, sp_invert_coarsest)(&built.hierarchy.inverse, built.bulk, true),
                      SP_OK);
-    sp_dense unit, inverse;
+    sp_dense unit = {0}, inverse = {0};
     assert_false(sp_dense_zeros(n, 1, field, &unit) || sp_dense_zeros(n, n, field, &inverse));
     void *work = sp_alloc(sp_cycle_bytes(&built.hierarchy), 1);
     for (sp_idx j = 0; j < n; j++) {

@@ -97,7 +97,7 @@ static inline const char *cli_preconditioner_name(sp_preconditioner kind)
     return kind == SP_M_GIVEN ? "given" : cli_preconditioner_names[kind];
 }
 
-/* Coordinates or modes settle the choice that -M=auto would make. */
+/* Coordinates or modes settle the first choice that -M=auto makes. */
 static inline sp_preconditioner cli_preconditioner_meant(const cli_options *options, sp_preconditioner asked)
 {
     return asked == SP_M_AUTO && (options->coords || options->modes) ? SP_M_AMG : asked;

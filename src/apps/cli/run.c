@@ -129,7 +129,7 @@ static sp_krylov_options krylov_options(const cli_run *run)
                              .format = options->format};
     if (run->job.method == SP_METHOD_LSMR)
         return own;
-    sp_preconditioner kind = own.preconditioner = cli_preconditioner_meant(options, own.preconditioner);
+    sp_preconditioner kind = cli_preconditioner_meant(options, own.preconditioner);
     own.lower = options->lower ? &system->lower : NULL;
     own.upper = options->upper ? &system->upper : NULL;
     own.fill = 1 << kind & CLI_WITH_FILL ? options->fill : 0;

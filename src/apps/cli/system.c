@@ -22,10 +22,11 @@ static sp_status densify(sp_rhs *b, const char *what, int64_t memory_limit, sp_e
     return status ? status : sp_rhs_densify(b);
 }
 
-static sp_status read_guess(const char *path, sp_read_options reading, cli_system *system, sp_error *error)
+static sp_status read_guess(const char *path, sp_read_options reading, sp_idx unknowns, cli_system *system,
+                            sp_error *error)
 {
     sp_rhs guess = {0};
-    sp_status status = sp_read_guess(path, reading, system->b.rows, &guess, error);
+    sp_status status = sp_read_guess(path, reading, unknowns, &guess, error);
     if (!status && guess.cols != system->b.cols)
         status = sp_fail(error, SP_INVALID_INPUT, "%s: x0 has %d columns, but b has %d", path, guess.cols,
                          system->b.cols);
@@ -144,7 +145,7 @@ static sp_status read_vectors(const char *path, const cli_options *options, sp_r
         status = sp_check_writable(options->out_format, &x, error);
     if (!status && system->b.cols <= SP_BLOCK_COLUMNS)
         status = densify(&system->b, "the right-hand side", options->memory, error);
-    return status || !options->guess ? status : read_guess(options->guess, reading, system, error);
+    return status || !options->guess ? status : read_guess(options->guess, reading, x.rows, system, error);
 }
 
 static sp_status read_files(const char *path, const cli_options *options, cli_system *system, sp_error *error)

@@ -68,12 +68,14 @@ static void record(column *own)
         sp_history_add(&best->history, rounds->run.iterations, best->distance);
 }
 
-/* Proof that A is indefinite tells the user more than a smaller residual. */
+/* Proof that A is indefinite tells the user more than a smaller residual. But once a run has converged to the
+ * rounding errors, those are all that such a proof shows. */
 static bool is_nearer(const sp_rounds *rounds, const outcome *best)
 {
     bool proves = rounds->run.ending == SP_RUN_INDEFINITE_A,
          proved = best->state.ending == SP_RUN_INDEFINITE_A;
-    return proves == proved ? sp_distance(rounds) < best->distance : proves;
+    bool has_converged = rounds->run.ending == SP_RUN_CONVERGED || best->state.ending == SP_RUN_CONVERGED;
+    return proves == proved || has_converged ? sp_distance(rounds) < best->distance : proves;
 }
 
 /* Takes note of an attempt. A later one with the same preconditioner stands for the earlier. */

@@ -53,10 +53,15 @@ sp_misfit TYPED(sp_column_misfit)(const sp_column *column, double *scratch)
     const sp_matrix *a = column->solver->a;
     double norm = TYPED(sp_weighted_norm)(column->r, NULL, a->rows), *noise = scratch;
     if (norm == 0 || !isfinite(norm))
-        return (sp_misfit){norm, norm};
-#pragma omp parallel for schedule(dynamic, 2048) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < a->rows; i++)
+        return (sp_misfit){norm, norm, 0};
+    double loudest = 0;
+#pragma omp parallel for schedule(dynamic, 2048)                                                             \
+    reduction(max                                                                                            \
+              : loudest) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < a->rows; i++) {
         noise[i] = DBL_EPSILON * (scalar_abs(column->b[i]) + multiply_row(a, i, column->x).magnitude);
+        loudest = fmax(loudest, noise[i]);
+    }
     sizes parts[PIECES][SCALINGS];
 #pragma omp parallel for schedule(dynamic) if (sp_matrix_nnz(a) > SP_PARALLEL_MIN)
     for (int64_t piece = 0; piece < PIECES; piece++) {
@@ -66,7 +71,7 @@ sp_misfit TYPED(sp_column_misfit)(const sp_column *column, double *scratch)
         for (int s = 0; s < SCALINGS; s++)
             parts[piece][s] = own[s];
     }
-    sp_misfit worst = {0};
+    sp_misfit worst = {.noise = loudest * sqrt(a->rows) / norm};
     for (int s = 0; s < SCALINGS; s++) {
         sizes total = {0};
         for (int piece = 0; piece < PIECES; piece++)

@@ -56,6 +56,7 @@ sp_two_norms TYPED(sp_column_excused)(const sp_column *column, double tolerance)
 typedef struct {
     double whole;
     double beyond_noise; /* without what the rounding errors of r can explain */
+    double noise;        /* a bound on the norm of those errors, over that of r */
 } sp_misfit;
 
 /* Needs the iteration's adjoint. `scratch` has room for a column. */

@@ -40,7 +40,9 @@ static void assess(sp_rounds *work)
     work->reached = TYPED(sp_column_residual)(column, &work->run);
     if (!meets_tolerance(work) && sp_fits_least_squares(work->solver)) {
         sp_misfit misfit = TYPED(sp_column_misfit)(column, (double *)work->spare);
-        work->misfit = rows->spread > SP_UNEVEN ? misfit.whole : misfit.beyond_noise;
+        /* A huge x, as from a wild first guess, has noise enough to excuse any residual. */
+        bool is_quiet = misfit.noise <= fmax(MOST_NOISE, work->tolerance / work->reached.plain);
+        work->misfit = rows->spread > SP_UNEVEN || !is_quiet ? misfit.whole : misfit.beyond_noise;
         work->last_resort = misfit.whole <= MOST_NOISE ? misfit.beyond_noise : INFINITY;
     }
     if (meets_tolerance(work))

@@ -62,6 +62,7 @@ typedef struct {
     scalar *y;
 } pass;
 
+/* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): every line is in a slice, so has its sum */
 SP_INLINE void relax(const pass *work, int64_t first, int count, const scalar *sums)
 {
     const scalar *x = work->x + first, *b = work->b + first, *gain = work->gain + first;
@@ -97,6 +98,8 @@ SP_VECTORIZED_256 static void pass_window(const pass *work, int64_t w)
         for (int i = 0; i < count; i++)
             y[i] = (kind == SP_STEP_PROLONG ? y[i] : 0) + sums[i];
 }
+
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 static void pass_over(const pass *work)
 {

@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/parallel.h"
 
-enum { LEAST_ROOM = 64, BUCKETS_PER_PLACE = 8, PIECE_WORK = 40000, PIECES_PER_THREAD = 16 };
+enum { LEAST_BITS = 9, BUCKETS_PER_PLACE = 8, PIECE_WORK = 40000, PIECES_PER_THREAD = 16 };
 
 void sp_line_free(sp_line *line)
 {
@@ -21,8 +21,8 @@ void sp_line_free(sp_line *line)
 
 bool sp_line_grow(sp_line *line, int64_t room, size_t block_bytes)
 {
-    int bits = 0;
-    while ((1LL << bits) < BUCKETS_PER_PLACE * SP_MAX(room, LEAST_ROOM))
+    int bits = LEAST_BITS;
+    while ((1LL << bits) < BUCKETS_PER_PLACE * room)
         bits++;
     if (bits > 32)
         return false;

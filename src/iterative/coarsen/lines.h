@@ -27,7 +27,8 @@ void sp_line_free(sp_line *line);
 /* Makes room for so many more columns. */
 SP_INLINE bool sp_line_reserve(sp_line *line, int64_t more, size_t block_bytes)
 {
-    return line->count + more < line->room || sp_line_grow(line, line->count + more + 1, block_bytes);
+    return (line->table && line->count + more < line->room) ||
+           sp_line_grow(line, line->count + more + 1, block_bytes);
 }
 
 /* The bucket that has the column, or else the free one where it belongs. The table is nearly empty, so the

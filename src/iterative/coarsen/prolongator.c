@@ -89,10 +89,11 @@ SP_INLINE sp_idx lump(sp_line *line, int area)
     for (int64_t k = 0; k < line->count; k++)
         largest = SP_MAX(largest, squared_norm(value + k * area, area));
     sp_idx count = line->count;
-    for (double share = SMALL * SMALL; count > MOST_BLOCKS || share == SMALL * SMALL; share *= 2) {
+    double least = SMALL * SMALL * largest;
+    do {
         sp_idx kept = SP_MIN(count, 1);
         for (int64_t k = 1; k < count; k++) {
-            bool stays = squared_norm(value + k * area, area) > share * largest;
+            bool stays = squared_norm(value + k * area, area) > least;
             line->index[kept] = line->index[k];
             for (int e = 0; e < area; e++) {
                 value[e] += stays ? 0 : value[k * area + e];
@@ -101,7 +102,8 @@ SP_INLINE sp_idx lump(sp_line *line, int area)
             kept += stays;
         }
         count = kept;
-    }
+        least *= 2;
+    } while (count > MOST_BLOCKS);
     return count;
 }
 

@@ -21,6 +21,7 @@ SP_INLINE void add_product(scalar *restrict c, const scalar *restrict a, int dow
     for (int i = 0; i < m; i++)
         for (int k = 0; k < inner; k++)
             for (int j = 0; j < n; j++)
+                /* NOLINTNEXTLINE(clang-analyzer-core.*): it cannot tell that a block's area is filled */
                 c[i * n + j] += a[i * down + k * across] * b[k * n + j];
 }
 
