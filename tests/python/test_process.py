@@ -33,6 +33,7 @@ ENDLESS = {
 @pytest.mark.parametrize("work", ENDLESS)
 def test_another_thread_runs_and_interrupts(work, monkeypatch):
     """The signal is sent only once the library has been entered, so the GIL must be free for that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     name = "solve" if work == "iteration" else "factor"
     call, ended = getattr(spsolve._native, name), []
 
