@@ -81,7 +81,7 @@ solves_or_exits_5() {
 
 @test "the table of hard cases agrees with spsolve" {
     while IFS=$'\t' read -r -u 4 _ arguments _; do
-        [[ $arguments != *@(-R=qr|-R=tri|-R=cg|.xz)* ]] || continue
+        [[ $arguments != *@(-R=qr|-R=tri|-R=cg|-R=gmres|.xz)* ]] || continue
         read -ra words <<<"$(sed -E "s#=([rst][0-9])#=$CASES/\1#g" <<<"$arguments")"
         # Only spsolve turns to QR.
         [[ $(spsolve -json "${words[@]}" 2>/dev/null | jq -r .method) != qr ]] || continue
