@@ -101,9 +101,8 @@ sp_status sp_multigrid_arrange(sp_multigrid *multigrid, sp_solver *solver, sp_er
         return status;
     sp_nodes nodes = sp_find_nodes(solver->a, coords && coords->rows ? solver->a->rows / coords->rows : 0);
     sp_nodes before = multigrid->nodes;
-    if (multigrid->coarsening && (nodes.size != before.size || nodes.by_field != before.by_field ||
-                                  nodes.is_ragged != before.is_ragged))
-        sp_coarsening_clear(multigrid->coarsening);
+    if (nodes.size != before.size || nodes.by_field != before.by_field || nodes.is_ragged != before.is_ragged)
+        sp_coarsening_clear(&multigrid->coarsening);
     multigrid->nodes = nodes;
     return nodes.size > 1 ? order_by_node(solver, nodes) : SP_OK;
 }
@@ -153,16 +152,14 @@ static sp_status set_up(sp_multigrid *multigrid, sp_solver *solver, bool hermiti
 {
     sp_iteration *iteration = &solver->iteration;
     const sp_matrix *a = iteration->a;
-    if (!multigrid->coarsening && !(multigrid->coarsening = sp_calloc(1, sizeof *multigrid->coarsening)))
-        return SP_NOMEM;
-    multigrid->is_inherited = multigrid->coarsening->count > 0;
+    multigrid->is_inherited = multigrid->coarsening.count > 0;
     multigrid->first_iterations = multigrid->is_inherited ? multigrid->first_iterations : 0;
     sp_amg_request request = {a,
                               multigrid->nodes,
                               .hermitian = hermitian,
                               .single = !multigrid->is_cautious,
                               .plain = multigrid->is_cautious && !hermitian,
-                              .coarsening = multigrid->coarsening,
+                              .coarsening = &multigrid->coarsening,
                               .progress = solver->options.progress,
                               .granted = usual_peak(multigrid, solver),
                               .require = require,
@@ -184,17 +181,17 @@ sp_status sp_multigrid_build(sp_multigrid *multigrid, sp_solver *solver, bool he
     sp_hierarchy_free(hierarchy);
     double entries = (double)sp_matrix_nnz(a);
     sp_status status = require(&(asker){solver, error}, usual_peak(multigrid, solver));
-    if (!status &&
-        solver->options.method != SP_METHOD_CG) /* whose diagonal has been seen to be of one sign */
+    /* CG's diagonal has been seen to be of one sign. */
+    if (!status && solver->options.method != SP_METHOD_CG)
         status = check_diagonal(solver, error);
     sp_amg_result result;
     if (status || (status = set_up(multigrid, solver, hermitian, &result, error)))
         return status;
     *hierarchy = result.hierarchy;
-    if (!solver->given->keeps_zeros ||
-        hierarchy->nlevels ==
-            1 + multigrid->nodes.is_ragged) /* no values follow, or there is nothing for them */
-        sp_coarsening_clear(multigrid->coarsening);
+    bool values_follow = solver->given->keeps_zeros;
+    bool has_coarsened = hierarchy->nlevels > 1 + multigrid->nodes.is_ragged;
+    if (!values_follow || !has_coarsened)
+        sp_coarsening_clear(&multigrid->coarsening);
     solver->report.levels = hierarchy->nlevels;
     solver->report.factor_nnz = result.entries;
     solver->report.complexity = entries > 0 ? (double)result.entries / entries : 1;
@@ -209,7 +206,7 @@ sp_status sp_multigrid_build(sp_multigrid *multigrid, sp_solver *solver, bool he
 bool sp_multigrid_reconsider(sp_multigrid *multigrid, const sp_solver *solver, sp_ending ending)
 {
     if (multigrid->is_inherited) {
-        sp_coarsening_clear(multigrid->coarsening);
+        sp_coarsening_clear(&multigrid->coarsening);
         return true;
     }
     /* Caution makes no cycle faster, so it is no cure for one that is merely slow on a definite matrix. */
@@ -217,7 +214,7 @@ bool sp_multigrid_reconsider(sp_multigrid *multigrid, const sp_solver *solver, s
                        (ending == SP_RUN_EXHAUSTED && solver->options.method == SP_METHOD_CG);
     if (multigrid->is_cautious || is_hopeless)
         return false;
-    sp_coarsening_clear(multigrid->coarsening);
+    sp_coarsening_clear(&multigrid->coarsening);
     return multigrid->is_cautious = true;
 }
 
@@ -226,22 +223,20 @@ void sp_multigrid_note(sp_multigrid *multigrid, int iterations)
     if (!multigrid->is_inherited || multigrid->first_iterations == 0)
         multigrid->first_iterations = SP_MAX(multigrid->first_iterations, iterations);
     if (iterations > fmin(OUTGROWN * multigrid->first_iterations + 2, LONG_SOLVE))
-        sp_coarsening_clear(multigrid->coarsening);
+        sp_coarsening_clear(&multigrid->coarsening);
 }
 
 void sp_multigrid_release(sp_multigrid *multigrid)
 {
     sp_hierarchy_free(&multigrid->hierarchy);
-    if (multigrid->is_cautious && multigrid->coarsening)
-        sp_coarsening_clear(multigrid->coarsening);
+    if (multigrid->is_cautious)
+        sp_coarsening_clear(&multigrid->coarsening);
     multigrid->is_cautious = false;
 }
 
 void sp_multigrid_free(sp_multigrid *multigrid)
 {
     sp_hierarchy_free(&multigrid->hierarchy);
-    if (multigrid->coarsening)
-        sp_coarsening_clear(multigrid->coarsening);
-    sp_free(multigrid->coarsening);
+    sp_coarsening_clear(&multigrid->coarsening);
     *multigrid = (sp_multigrid){0};
 }

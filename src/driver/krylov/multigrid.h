@@ -7,11 +7,11 @@
 /* Starts zeroed. */
 typedef struct {
     sp_hierarchy hierarchy;
-    sp_coarsening *coarsening; /* outlives the hierarchy, for the next values on the same pattern */
-    sp_nodes nodes;            /* in the iteration's order, their unknowns are adjacent */
-    bool is_inherited;         /* the hierarchy rests on the coarsening of other values */
-    bool is_cautious;          /* double precision; and for an unsymmetric A, plain aggregation */
-    int first_iterations;      /* of the first solve on this coarsening; 0 until then */
+    sp_coarsening coarsening; /* outlives the hierarchy, for the next values on the same pattern */
+    sp_nodes nodes;           /* in the iteration's order, their unknowns are adjacent */
+    bool is_inherited;        /* the hierarchy rests on the coarsening of other values */
+    bool is_cautious;         /* double precision; and for an unsymmetric A, plain aggregation */
+    int first_iterations;     /* of the first solve on this coarsening; 0 until then */
 } sp_multigrid;
 
 /* Whether SP_M_AUTO should begin with multigrid. */
