@@ -146,11 +146,14 @@ static void precondition(sp_space *base, int r, int z, sp_number *product)
 {
     const host_space *space = host(base);
     const sp_hierarchy *multigrid = space->multigrid;
-    if (multigrid)
+    if (multigrid) {
         SP_FOR_TYPE(multigrid->field, multigrid->single, sp_host_cycle)
-    (multigrid, space->cycle_work, SCALAR_SINGLE, vector(space, r), vector(space, z));
-    else if (space->m.given) TYPED(sp_host_precondition)(&space->m, vector(space, r), vector(space, z));
-    else combine(base, z, 0, r, 1, &(sp_number){1}, NULL);
+        (multigrid, space->cycle_work, SCALAR_SINGLE, vector(space, r), vector(space, z));
+    } else if (space->m.given) {
+        TYPED(sp_host_precondition)(&space->m, vector(space, r), vector(space, z));
+    } else {
+        combine(base, z, 0, r, 1, &(sp_number){1}, NULL);
+    }
     if (product)
         project(base, r, 1, z, product);
 }
