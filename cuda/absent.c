@@ -38,6 +38,9 @@ void sp_gpu_acquire(sp_gpu *gpu) {}
 void sp_gpu_release(sp_gpu *gpu) {}
 bool sp_gpu_is_present(const sp_gpu *gpu) IS_ZERO
 bool sp_gpu_timed_out(const sp_gpu *gpu) IS_ZERO
+void sp_gpu_limit_memory(sp_gpu *gpu, int64_t bytes) {}
+void sp_gpu_limit_host_memory(sp_gpu *gpu, int64_t limit) {}
+int64_t sp_gpu_room(sp_gpu *gpu) IS_ZERO
 int64_t sp_gpu_peak_bytes(const sp_gpu *gpu) IS_ZERO
 void sp_gpu_restart_peak(sp_gpu *gpu) {}
 sp_status sp_gpu_follow(sp_gpu *gpu, void *stream, sp_error *error) FAILS
@@ -71,6 +74,7 @@ sp_status sp_gpu_triangle_solve(sp_gpu_triangle *triangle, bool adjoint, const s
 bool sp_gpu_can_factor(const sp_gpu *gpu, sp_kind kind, sp_field field) IS_ZERO
 sp_status sp_gpu_factors_create(sp_gpu *gpu, const sp_system *system, sp_gpu_factors **out,
     sp_error *error) FAILS
+int64_t sp_gpu_factors_streamed_bytes(const sp_gpu_factors *factors) IS_ZERO
 int64_t sp_gpu_factors_bytes(const sp_gpu_factors *factors) IS_ZERO
 void *sp_gpu_factors_values(const sp_gpu_factors *factors) IS_ZERO
 sp_status sp_gpu_factors_review(sp_gpu_factors *factors, bool on_device, sp_gpu_review *review,

@@ -274,8 +274,8 @@ sp_status sp_gpu_system_create(sp_gpu_factors *factors, const sp_gpu_embedding *
     system->nsingletons = embedding->nsingletons;
     system->core_stage = embedding->core_stage;
     system->nstages = embedding->nstages;
-    sp_status status = system->memory.allocate(*system->gpu, "refinement", error,
-                                               [&] { sp::carve_memory(*system, *embedding); });
+    sp_status status = system->memory.allocate(
+        *system->gpu, "refinement", error, [&] { sp::carve_memory(*system, *embedding); }, sp::WHERE_IT_FITS);
     if (status == SP_OK)
         status = sp::explain(sp::upload_all(*system, *embedding), "receiving the matrix", error);
     static_cast<sp_refiner &>(*system) = {{system->size(), SP_DEVICE_VECTORS, system->a.field, system->room},
@@ -301,7 +301,7 @@ void sp_gpu_system_free(sp_gpu_system *system)
 
 int64_t sp_gpu_system_bytes(const sp_gpu_system *system)
 {
-    return system->memory.bytes();
+    return system->memory.is_on_host() ? 0 : system->memory.bytes();
 }
 
 sp_refiner *sp_gpu_system_refiner(sp_gpu_system *system)

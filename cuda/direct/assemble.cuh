@@ -1,7 +1,7 @@
 /* The assembly of a front, or part of one. The receiver gathers, one child after another, so every sum
  * has a fixed order and nothing is atomic. */
 #pragma once
-#include "cuda/direct/front.cuh"
+#include "cuda/direct/problem.cuh"
 #include "cuda/runtime/hardware.cuh"
 
 namespace sp
@@ -110,7 +110,7 @@ constexpr int TINY_CHILD = 8; /* contribution rows, at most */
  * warps load some at once, and then take turns to add them at(row, col) in shared memory. The whole block
  * calls, and sees the result. */
 template <int THREADS, class T, class At>
-__device__ void add_tiny_children(const DeviceTree &tree, const T *arena, const Front &front, Span rows,
+__device__ void add_tiny_children(const DeviceTree &tree, const Side<T> &side, const Front &front, Span rows,
                                   Span cols, At at)
 {
     constexpr int WARPS = THREADS / WARP, EACH = (WARPS > 4 ? 32 : 64) / sizeof(T), STEP = WARP / TINY_CHILD;
@@ -126,7 +126,7 @@ __device__ void add_tiny_children(const DeviceTree &tree, const T *arena, const 
         for (int b = 0; b < EACH; b++) {
             int size = shuffle(mine.contribution, b);
             const int *slots = tree.parent_slot + shuffle(mine.contribution_start, b);
-            const T *update = arena + shuffle(mine.update, b);
+            const T *update = side.update(shuffle(mine.update, b));
             slot[b] = i < size ? slots[i] : -1;
 #pragma unroll
             for (int h = 0; h < 2; h++)
@@ -151,10 +151,11 @@ __device__ void add_tiny_children(const DeviceTree &tree, const T *arena, const 
 /* Adds a child's update matrix into a small front at(row, col). Each warp takes UNROLL columns at a time, and
  * starts all their loads before it needs the first. */
 template <int THREADS, class T, class At>
-__device__ void extend_add(const DeviceTree &tree, const T *arena, const Overlap &child, At at)
+__device__ void extend_add(const DeviceTree &tree, const Side<T> &side, const Overlap &child, At at)
 {
     constexpr int PER_LANE = SMALL_FRONT / WARP, WARPS = THREADS / WARP, UNROLL = 4;
     const int *slot = tree.parent_slot + child.contribution_start;
+    const T *update = side.update(child.update);
     int top = child.rows.begin + lane(), row[PER_LANE];
 #pragma unroll
     for (int u = 0; u < PER_LANE; u++)
@@ -168,7 +169,7 @@ __device__ void extend_add(const DeviceTree &tree, const T *arena, const Overlap
             int j = left + b;
             bool inside = j < child.cols.end;
             col[b] = inside ? slot[j] : INT32_MAX;
-            const T *from = arena + child.update + packed_column<int64_t>(child.contribution, j) + top;
+            const T *from = update + packed_column<int64_t>(child.contribution, j) + top;
 #pragma unroll
             for (int u = 0; u < PER_LANE; u++)
                 value[b][u] = inside && Span{j, child.rows.end}.holds(top + u * WARP) ? from[u * WARP] : T{};
@@ -190,18 +191,17 @@ __device__ void extend_add(const DeviceTree &tree, const T *arena, const Overlap
 /* Assembles a small front into the triangle at(row, col) in shared memory, which the block has just cleared.
  * The whole block calls, and sees the result. */
 template <int THREADS, class T, class At>
-__device__ void assemble_small_front(const DeviceTree &tree, const DeviceEntries<T> &entries, const T *arena,
-                                     const Front &front, At at)
+__device__ void assemble_small_front(const DeviceTree &tree, const Side<T> &side, const Front &front, At at)
 {
     Span all = {0, front.size};
     __syncthreads();
-    scatter_entries<THREADS>(entries, front, all, all, at);
+    scatter_entries<THREADS>(side.entries, front, all, all, at);
     __syncthreads();
     int tiny = front.children.size() > 2 ? TINY_CHILD : 0;
     if (tiny)
-        add_tiny_children<THREADS>(tree, arena, front, all, all, at);
+        add_tiny_children<THREADS>(tree, side, front, all, all, at);
     for_each_overlap(tree, front, tiny, all, all, [&](const Overlap &child) {
-        extend_add<THREADS>(tree, arena, child, at);
+        extend_add<THREADS>(tree, side, child, at);
         __syncthreads();
     });
 }

@@ -53,7 +53,7 @@ __device__ void factor_definite(const Problem<T> &problem, const Front &front, T
     auto at = [&](int i, int j) -> T & { return packed[packed_column(size, j) + i]; };
     for (int i = threadIdx.x; i < size * (size + 1) / 2; i += SMALL_FRONT)
         packed[i] = T{};
-    assemble_small_front<SMALL_FRONT>(problem.tree, problem.lower.entries, arena, front, at);
+    assemble_small_front<SMALL_FRONT>(problem.tree, problem.lower, front, at);
 
     T entry[SMALL_GROUP];
     for (int left = 0; left < front.pivots; left += SMALL_GROUP) {
@@ -77,7 +77,7 @@ __device__ void factor_definite(const Problem<T> &problem, const Front &front, T
         __syncthreads();
     }
 
-    T *update = arena + front.update;
+    T *update = problem.lower.update(front.update);
     for (int left = front.pivots; left <= row && row < size; left += SMALL_GROUP) {
         reduce_row(packed, size, row, {left, size}, front.pivots, entry);
 #pragma unroll

@@ -39,7 +39,7 @@ __device__ void prepare(Tile<T> &tile, const Problem<T> &problem, const Front &f
     T *shared = dynamic_shared<T>();
 #pragma unroll 1
     for (int s = PIVOTS && part == DIAGONAL ? problem.sides - 1 : side;; s--) {
-        tile.gather(problem.tree, problem.side(s).entries, problem.side(s).arena, front, shared);
+        tile.gather(problem.tree, problem.side(s), front, shared);
         if (s == side)
             break;
         set_aside_upper_part(tile, problem, front);
@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(Tile<T>::THREADS, 2)
     prepare<T, PIVOTS>(tile, problem, front, task.part, side);
     T *shared = dynamic_shared<T>(), *arena = problem.side(side).arena;
     if (task.part == UPDATE) {
-        tile.store_update(front, arena);
+        tile.store_update(front, problem.side(side));
         return;
     }
     int *progress = problem.side(side).counters + front.counters, strips = task.col / STRIP + 1;
@@ -135,15 +135,15 @@ struct Kernels {
         Problem<T> problem = factors.problem<T>();
         size_t bytes = 0;
         GPU_TRY(tile_bytes(bytes));
-        for (int l = 0; l < factors.plan.nlevels; l++) {
+        return factors.conveyor.produce([&](int l) {
             const Level &level = factors.plan.levels[l];
             GPU_TRY(stages.add(factor_tiles<T, PIVOTS>,
                                {level.tiles.count * problem.sides, Tile<T>::THREADS, bytes}, problem,
                                factors.tile_tasks + level.tiles.begin, factors.counters + l));
             GPU_TRY(list_small_fronts(problem, factors.order + level.small.begin, level.small.count, stages));
             stages.end_stage();
-        }
-        return DONE;
+            return DONE;
+        });
     }
 
     /* Recording takes longer than launching, so it waits until there is a loop. */
@@ -152,7 +152,8 @@ struct Kernels {
         constexpr int MOST_RECORDED_LEVELS = 4096; /* a graph takes some kilobytes for each launch */
         Graph &graph = factors.elimination;
         GPU_TRY(factors.reset_counters());
-        if (!std::exchange(factors.has_factored, true) || factors.plan.nlevels > MOST_RECORDED_LEVELS)
+        if (!std::exchange(factors.has_factored, true) || factors.plan.nlevels > MOST_RECORDED_LEVELS ||
+            factors.plan.is_streamed)
             return list_levels(factors, Launcher{*factors.gpu});
         if (!graph.is_recorded())
             GPU_TRY(graph.record([&] { return list_levels(factors, graph); }));

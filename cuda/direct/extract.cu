@@ -13,12 +13,13 @@ namespace
 template <class T>
 struct SquareDiagonal {
     const Front *fronts;
+    const int *list;
     const T *arena;
     T *pivots;
 
     __device__ void operator()(int64_t thread) const
     {
-        const Front front = fronts[thread / WARP];
+        const Front front = fronts[list[thread / WARP]];
         for (int j = lane(); j < front.pivots; j += WARP) {
             double root = real_part(arena[front.factor + front.column(j) + j]);
             pivots[front.first + j] = T{root * root};
@@ -36,7 +37,7 @@ struct AddKeptEntries {
     {
         auto col = static_cast<int>(thread / WARP);
         const int64_t *start = side.entries.start + kept->first + col;
-        T *column = side.arena + kept->update + packed_column<int64_t>(kept->size, col);
+        T *column = side.update(kept->update) + packed_column<int64_t>(kept->size, col);
         for (int64_t e = start[0] + lane(); e < start[1]; e += WARP)
             column[side.entries.slot[e]] += side.entries.value[e];
     }
@@ -53,8 +54,8 @@ struct UnpackComplement {
     __device__ void operator()(int64_t k) const
     {
         auto i = static_cast<int>((first + k) % kept->size), j = static_cast<int>((first + k) / kept->size);
-        T entry = problem.side(i < j)
-                      .arena[kept->update + packed_column<int64_t>(kept->size, min(i, j)) + max(i, j)];
+        T entry = problem.side(i < j).update(
+            kept->update)[packed_column<int64_t>(kept->size, min(i, j)) + max(i, j)];
         to[k] = problem.conjugates ? real_if(i == j, conjugate_if(i < j, entry)) : entry;
     }
 };
@@ -81,6 +82,20 @@ Result queue_kept_sums(const sp_gpu_factors &factors)
 }
 
 template <class T>
+Result queue_squares(const sp_gpu_factors &factors, T *pivots)
+{
+    auto queue = [&](Range fronts) {
+        SquareDiagonal<T> square = {factors.fronts, factors.order + fronts.begin,
+                                    factors.problem<T>().lower.arena, pivots};
+        return queue_each(*factors.gpu, WARP * fronts.count, square);
+    };
+    if (!factors.plan.is_streamed)
+        return queue({0, factors.tree->nfronts});
+    return factors.conveyor.consume(LOWER_SIDE, FORWARD,
+                                    [&](int l) { return queue(factors.plan.levels[l].fronts()); });
+}
+
+template <class T>
 Result fetch_pivots(const sp_gpu_factors &factors, void *to)
 {
     sp_gpu &gpu = *factors.gpu;
@@ -88,8 +103,7 @@ Result fetch_pivots(const sp_gpu_factors &factors, void *to)
     T *pivots = sp_kind_pivots(factors.kind) ? problem.pivots : spare_room<T>(factors);
     GPU_TRY(make_current(gpu));
     if (!sp_kind_pivots(factors.kind))
-        GPU_TRY(queue_each(gpu, int64_t{WARP} * factors.tree->nfronts,
-                           SquareDiagonal<T>{factors.fronts, problem.lower.arena, pivots}));
+        GPU_TRY(queue_squares(factors, pivots));
     return download(gpu, static_cast<T *>(to), pivots, factors.eliminated());
 }
 

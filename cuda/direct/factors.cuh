@@ -1,5 +1,6 @@
 /* A factorization on the device, and the passes over it. */
 #pragma once
+#include "cuda/direct/conveyor.cuh"
 #include "cuda/direct/problem.cuh"
 #include "cuda/qr/qr_plan.cuh"
 #include "cuda/runtime/device.cuh"
@@ -31,11 +32,13 @@ struct sp_gpu_factors {
     bool conjugate;      /* see sp_system */
     sp_kind kind;
     sp_field field;
-    int nlines;    /* of E */
-    sp::Plan plan; /* after the upload, only its levels, order and sizes remain */
-    sp::DeviceBlock memory;
+    bool single;
+    int nlines;                          /* of E */
+    sp::Plan plan;                       /* after the upload, only its levels, order and sizes remain */
+    sp::DeviceBlock memory, host_memory; /* the second is empty unless the factors are streamed */
+    int64_t resident_bytes;              /* what the first has if they are not */
 
-    /* All in `memory`. Arrays of scalars are untyped, as the field is known only at run time. */
+    /* All in one of those. Arrays of scalars are untyped, as the field is known only at run time. */
     sp::DeviceMatrix a;
     double *scale[2]; /* by A's numbering; may be one array twice */
     double *row_sums; /* [a.rows] for the review of new values */
@@ -51,19 +54,22 @@ struct sp_gpu_factors {
         int64_t *entry_start, *entry_source;
         int *entry_slot;
         char *entry_value;
-        char *arena; /* the factor; after it the update matrices, whose room the solves reuse */
+        char *arena;        /* the factor and the update matrices, or two levels of them at a time */
+        char *home, *spill; /* of a streamed factor, and of its spilled update matrices */
     } side[2];
+    char *narrow_room; /* for narrow passes; after a resident factor, where the update matrices were */
     uint8_t *signs;
     char *pivots;
     sp::Tally *tally;
     sp::DeviceQr qr;
 
-    sp_gpu_scratch wide_room; /* for wide passes */
+    sp::DeviceBlock wide_memory;
+    char *wide_room; /* for wide passes */
+    sp::Conveyor conveyor;
     bool has_factored;
     sp::Graph elimination; /* from the second factorization on */
 
-    ~sp_gpu_factors() { sp_gpu_scratch_free(&wide_room); }
-
+    int scalar_size() const { return static_cast<int>(sp_field_size(field)) / (single ? 2 : 1); }
     int sides() const { return sp_kind_sides(kind); }
     int eliminated() const { return tree->n - tree->kept; }
     int64_t contribution_total() const { return tree->contribution_start[tree->nfronts]; }
@@ -74,6 +80,7 @@ struct sp_gpu_factors {
         auto typed = [&](int s) -> sp::Side<T> {
             return {{side[s].entry_start, side[s].entry_slot, reinterpret_cast<T *>(side[s].entry_value)},
                     reinterpret_cast<T *>(side[s].arena),
+                    reinterpret_cast<T *>(side[s].spill) + plan.spill_size,
                     counters + s * plan.ncounters};
         };
         sp::DeviceTree on_device = {fronts, child, contribution, parent_slot, counters};
@@ -110,13 +117,14 @@ inline int64_t solve_workspace(const sp_gpu_factors &factors)
 struct Pass {
     char *room;
     int columns;
+    bool is_on_host; /* the room */
 
     bool is_wide() const { return columns > SOLVE_COLUMNS; }
     int panel() const { return is_wide() ? RHS_PANEL : 1; }
     int padded() const { return pieces(columns, panel()) * panel(); }
 };
 
-/* For as many of these columns as suits. The first has its room after L. The second is wide if it can be. */
+/* For as many of these columns as suits. The second is wide if it can be. */
 Pass plan_narrow_pass(const sp_gpu_factors &factors, int columns);
 Pass plan_pass(sp_gpu_factors &factors, int columns);
 
@@ -146,6 +154,10 @@ inline Block solve_block(const sp_gpu_factors &factors, Pass pass, sp_inverse in
     int64_t skipped = is_middle ? int64_t{pass.padded()} * factors.tree->n : 0;
     return {pass.room + skipped * sp_field_size(factors.field), factors.tree->n, pass.panel()};
 }
+
+/* Fills the plans, and allocates every array: on the device if they fit, and else so as to stream the
+ * factors. */
+sp_status plan_storage(sp_gpu_factors &factors, const sp_system &system, sp_error *error);
 
 /* Queues the copy of A's values, scaled, into each side's entries. */
 Result queue_entries(const sp_gpu_factors &factors);

@@ -14,11 +14,17 @@ typedef struct sp_gpu_factors sp_gpu_factors;
 /* False if the card has too little shared memory, as those of sm_75 have for complex LDL, LU and QR. */
 bool sp_gpu_can_factor(const sp_gpu *gpu, sp_kind kind, sp_field field);
 
-/* Plans the factorization, allocates all the device memory that it needs, and uploads. Except in Cholesky,
- * the largest entries should be near 1. The system's tree and A must outlive the factors. */
+/* Plans the factorization, allocates all the memory that it needs, and uploads. Except in Cholesky, the
+ * largest entries should be near 1. The system's tree and A must outlive the factors.
+ *
+ * Factors that do not fit on the device are streamed, with the same bits. SP_NOMEM means that one front's
+ * part of them does not fit there, or that the host has no room for the rest. */
 sp_status sp_gpu_factors_create(sp_gpu *gpu, const sp_system *system, sp_gpu_factors **out, sp_error *error);
 
 int64_t sp_gpu_factors_bytes(const sp_gpu_factors *factors); /* of device memory */
+
+/* The host memory that they have pinned, which is none unless they are streamed. */
+int64_t sp_gpu_factors_streamed_bytes(const sp_gpu_factors *factors);
 
 /* Where A's values lie. A caller may write new ones there, and then has them reviewed. */
 void *sp_gpu_factors_values(const sp_gpu_factors *factors);
@@ -62,7 +68,7 @@ sp_status sp_gpu_factors_pivots(sp_gpu_factors *factors, void *pivots, sp_error 
 sp_status sp_gpu_factors_complement(sp_gpu_factors *factors, const sp_dense *s, sp_error *error);
 
 /* The wanted entries of E's inverse, for Cholesky with nothing kept. It takes more device memory while it
- * runs, and fails with SP_NOMEM if that is not there. */
+ * runs, and fails with SP_NOMEM if that is not there, or if the factors are streamed. */
 sp_status sp_gpu_select_inverse(sp_gpu_factors *factors, const sp_wanted_entries *wanted, void *values,
                                 sp_error *error);
 

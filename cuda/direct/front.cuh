@@ -59,9 +59,9 @@ struct Span {
  * without the rows above the strip's first column. Its update matrix is a packed triangle.
  *
  * The front of the tree's kept positions has no pivots here, so its update matrix is the Schur complement.
- * That lies among the factors, where it is safe from the solves. */
+ * That lies among the factors, or on the host if they are streamed, where it is safe from the solves. */
 struct Front {
-    int64_t factor, update;     /* where those two begin in the arena */
+    int64_t factor, update;     /* where those two begin; see Side */
     int64_t contribution_start; /* into the tree's contribution and parent_slot */
     int first;                  /* position of the first pivot */
     int pivots, size;           /* size counts pivots and contribution rows */
@@ -81,6 +81,7 @@ struct Front {
     /* L(i, j) lies at factor + column(j) + i. */
     __host__ __device__ int64_t column(int j) const { return strip_column(ld, j, STRIP); }
     __host__ __device__ int64_t factor_size() const { return column(pivots) + pivots / STRIP * STRIP; }
+    int64_t padded_factor_size() const { return round_up(factor_size(), is_tiled() ? LINE : 1); }
     __host__ __device__ int64_t update_size() const
     {
         return int64_t{contribution()} * (contribution() + 1) / 2;

@@ -407,6 +407,8 @@ class SelectedInverse
 sp_status sp_gpu_select_inverse(sp_gpu_factors *factors, const sp_wanted_entries *wanted, void *values,
                                 sp_error *error)
 {
+    if (factors->plan.is_streamed)
+        return sp_fail(error, SP_NOMEM, "the selected inverse needs all of the factors in device memory");
     if (factors->field == SP_COMPLEX)
         return sp::SelectedInverse<sp::Complex>(*factors, *wanted).find(values, error);
     return sp::SelectedInverse<double>(*factors, *wanted).find(values, error);

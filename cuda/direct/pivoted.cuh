@@ -17,17 +17,16 @@ __device__ void factor_with_pivoting(const Problem<T> &problem, const Front &fro
     for (int s = 0; s < problem.sides; s++) {
         /* The diagonal belongs to the lower side. */
         auto at = [&](int i, int j) -> T & { return s == 0 ? square(i, j) : square(i == j ? STRIP : j, i); };
-        assemble_small_front<THREADS>(problem.tree, problem.side(s).entries, problem.side(s).arena, front,
-                                      at);
+        assemble_small_front<THREADS>(problem.tree, problem.side(s), front, at);
     }
     SquareElimination<T, THREADS>(problem, front, 0, front.size, square).run();
 
     int i = front.pivots + row;
     for (int j = front.pivots + share; j <= i && i < front.size; j += SHARERS) {
-        int64_t at = front.update + packed_column(front.contribution(), j - front.pivots) + row;
-        problem.lower.arena[at] = square(i, j);
+        int at = packed_column(front.contribution(), j - front.pivots) + row;
+        problem.lower.update(front.update)[at] = square(i, j);
         if (problem.sides == 2)
-            problem.upper.arena[at] = square(j, i);
+            problem.upper.update(front.update)[at] = square(j, i);
     }
 }
 

@@ -29,62 +29,56 @@ Front describe_front(const sp_tree &tree, int f)
 
 /* What some fronts take of each resource, or where their share of it begins. */
 struct Footprint {
-    int64_t fronts, factor, update, counters;
+    int64_t fronts, factor, reflections, update, counters;
 
     /* Returns the value before the addition. */
     Footprint advance(const Footprint &by)
     {
         Footprint before = *this;
-        *this = {fronts + by.fronts, factor + by.factor, update + by.update, counters + by.counters};
+        *this = {fronts + by.fronts, factor + by.factor, reflections + by.reflections, update + by.update,
+                 counters + by.counters};
         return before;
     }
 };
-
-Footprint footprint_of(const Front &front, int rows_per_tile)
-{
-    if (!front.is_tiled())
-        return {1, front.factor_size(), front.update_size(), 0};
-    if (front.is_kept())
-        return {1, round_up(front.update_size(), LINE), 0, pieces(front.size, rows_per_tile)};
-    return {1, round_up(front.factor_size(), LINE), front.update_size(),
-            pieces(front.size, rows_per_tile) + 1};
-}
 
 /* A counting sort of the fronts by level, the tiled ones first, that hands out memory on the way. Threads
  * work on chunks of consecutive fronts; the outcome does not depend on their number. */
 class Layout
 {
   public:
-    Layout(const sp_tree &of, sp_field field, Plan &into)
-        : tree(of), plan(into), rows_per_tile(tile_rows(sp_field_size(field)))
-    {
-    }
+    Layout(const sp_tree &of, const Parts *given, Plan &into) : tree(of), parts(given), plan(into) {}
 
     sp_status build()
     {
-        depth = make_array<int>(tree.nfronts);
+        depth = make_array<int>(parts ? 0 : tree.nfronts);
         if (!depth)
             return SP_NOMEM;
-        find_depths();
+        plan.is_streamed = parts;
+        plan.nlevels = parts ? parts->nlevels : find_depths(tree, depth.get()) + 1;
         /* Each chunk has a table of all levels, so a deep tree gets few. */
         nchunks = std::clamp(tree.nfronts / 1024 / std::max(plan.nlevels / 16, 1), 1, 64);
         shares = make_zeros<Footprint>(int64_t{2} * nchunks * plan.nlevels);
-        updates = make_array<int64_t>(plan.nlevels);
+        updates = make_array<Range>(plan.nlevels);
         plan.levels = make_zeros<Level>(plan.nlevels);
         plan.fronts = make_array<Front>(tree.nfronts);
         plan.order = make_array<int>(tree.nfronts);
         if (!shares || !updates || !plan.levels || !plan.fronts || !plan.order)
             return SP_NOMEM;
 
-        for_each_front([&](int, const Front &front, Footprint &share) {
-            share.advance(footprint_of(front, rows_per_tile));
-        });
+        for_each_front(
+            [&](int f, const Front &front, Footprint &share) { share.advance(footprint_of(f, front)); });
         place_shares();
+        if (parts)
+            place_streamed_levels();
+        else
+            place_resident_levels();
         for_each_front([&](int f, Front front, Footprint &share) {
-            Footprint start = share.advance(footprint_of(front, rows_per_tile));
-            front.factor = start.factor;
-            front.update =
-                front.is_kept() ? start.factor : plan.arena_size - reach(level_of(f)) + start.update;
+            Footprint start = share.advance(footprint_of(f, front));
+            const Level &level = plan.levels[level_of(f)];
+            front.factor = level.place + start.factor - level.factor.begin;
+            front.update = is_spilled(f)     ? parts->spill[f] - parts->spill_size
+                           : front.is_kept() ? front.factor
+                                             : updates[level_of(f)].begin + start.update;
             front.counters = static_cast<int>(start.counters);
             plan.fronts[f] = front;
             plan.order[start.fronts] = f;
@@ -93,17 +87,18 @@ class Layout
     }
 
   private:
-    void find_depths()
-    {
-        int deepest = -1;
-        for (int f = tree.nfronts - 1; f >= 0; f--) {
-            depth[f] = tree.parent[f] < 0 ? 0 : depth[tree.parent[f]] + 1;
-            deepest = std::max(deepest, depth[f]);
-        }
-        plan.nlevels = deepest + 1;
-    }
+    int level_of(int f) const { return parts ? parts->level[f] : plan.nlevels - 1 - depth[f]; }
+    bool is_spilled(int f) const { return parts && parts->spill[f] != Parts::KEPT_ON_DEVICE; }
 
-    int level_of(int f) const { return plan.nlevels - 1 - depth[f]; }
+    Footprint footprint_of(int f, const Front &front) const
+    {
+        int64_t update = is_spilled(f) ? 0 : front.update_size();
+        int tiles = front.is_tiled() ? pieces(front.size, tile_rows(plan.scalar_size)) : 0;
+        if (front.is_kept())
+            return {1, round_up(update, LINE), 0, 0, tiles};
+        return {1, front.padded_factor_size(), parts && parts->reflections ? parts->reflections[f] : 0,
+                update, tiles + front.is_tiled()};
+    }
 
     Footprint &share_of(int chunk, int level, bool tiled) const
     {
@@ -125,51 +120,89 @@ class Layout
         }
     }
 
-    /* L grows from the bottom of the arena. A level's update matrices are dead after the next level, so they
-     * take turns at the top: even levels at the very end, odd ones just below their two neighbours. They may
-     * lie where L has yet to grow. Returns how far from the end a level's begin. */
-    int64_t reach(int l) const
-    {
-        int64_t next = l + 1 < plan.nlevels ? updates[l + 1] : 0;
-        return updates[l] + (l % 2 ? std::max(updates[l - 1], next) : 0);
-    }
-
     /* Turns the shares from sizes into offsets; those of update matrices count from their level's first. */
     void place_shares()
     {
-        Footprint next = {0, 0, 0, plan.nlevels};
+        Footprint next = {0, 0, 0, 0, plan.nlevels};
         for (int l = 0; l < plan.nlevels; l++) {
+            Level &level = plan.levels[l];
+            level.factor.begin = next.factor;
             for (bool tiled : {true, false}) {
                 int64_t begin = next.fronts;
                 for (int chunk = 0; chunk < nchunks; chunk++)
                     share_of(chunk, l, tiled) = next.advance(share_of(chunk, l, tiled));
-                (tiled ? plan.levels[l].tiled : plan.levels[l].small) = {begin, next.fronts - begin};
+                (tiled ? level.tiled : level.small) = {begin, next.fronts - begin};
             }
-            updates[l] = std::exchange(next.update, 0);
-            next.factor = round_up(next.factor, LINE);
+            updates[l].count = std::exchange(next.update, 0);
+            level.factor.count = round_up(next.factor - level.factor.begin, LINE);
+            level.reflections = round_up(std::exchange(next.reflections, 0), LINE);
+            next.factor = level.factor.begin + level.factor.count + level.reflections;
         }
         plan.factor_size = next.factor;
         plan.ncounters = next.counters;
+    }
+
+    /* L grows from the bottom of the arena. A level's update matrices are dead after the next level, so they
+     * take turns at the top: even levels at the very end, odd ones just below their two neighbours. They may
+     * lie where L has yet to grow. */
+    void place_resident_levels()
+    {
+        auto reach = [&](int l) {
+            int64_t next = l + 1 < plan.nlevels ? updates[l + 1].count : 0;
+            return updates[l].count + (l % 2 ? std::max(updates[l - 1].count, next) : 0);
+        };
         for (int l = 0; l < plan.nlevels; l++) {
-            int64_t factor_end = l + 1 < plan.nlevels ? share_of(0, l + 1, true).factor : plan.factor_size;
-            plan.arena_size =
-                std::max(plan.arena_size, factor_end + std::max(reach(l), l ? reach(l - 1) : 0));
+            Level &level = plan.levels[l];
+            level.place = level.factor.begin;
+            plan.arena_size = std::max(plan.arena_size, level.place + level.factor.count +
+                                                            std::max(reach(l), l ? reach(l - 1) : 0));
         }
+        for (int l = 0; l < plan.nlevels; l++)
+            updates[l].begin = plan.arena_size - reach(l);
+    }
+
+    /* Even levels lie at the bottom of the arena and odd ones at its top, so that one can cross the bus while
+     * the next is at work. The update matrices are outermost, where a crowded level leaves them whole. */
+    void place_streamed_levels()
+    {
+        auto stored = [&](int l) { return plan.levels[l].factor.count + plan.levels[l].reflections; };
+        auto size = [&](int l) { return l < 0 ? 0 : stored(l) + round_up(updates[l].count, LINE); };
+        for (int l = 0; l < plan.nlevels; l++) {
+            int64_t both = size(l - 1) + size(l);
+            plan.levels[l].is_crowded = both > parts->arena_size;
+            plan.arena_size = std::max(plan.arena_size, std::min(both, parts->arena_size));
+        }
+        for (int l = 0; l < plan.nlevels; l++) {
+            plan.levels[l].place = l % 2 ? plan.arena_size - size(l) : size(l) - stored(l);
+            updates[l].begin = l % 2 ? plan.levels[l].place + stored(l) : 0;
+        }
+        plan.spill_size = parts->spill_size;
     }
 
     const sp_tree &tree;
+    const Parts *parts;
     Plan &plan;
-    int rows_per_tile, nchunks = 1;
+    int nchunks = 1;
     HostArray<int> depth;
     HostArray<Footprint> shares;
-    HostArray<int64_t> updates; /* scalars in each level's update matrices */
+    HostArray<Range> updates; /* each level's update matrices in the arena */
 };
 
 } // namespace
 
-sp_status lay_out_fronts(const sp_tree &tree, sp_field field, Plan &plan)
+int find_depths(const sp_tree &tree, int *depth)
 {
-    return Layout(tree, field, plan).build();
+    int deepest = -1;
+    for (int f = tree.nfronts - 1; f >= 0; f--) {
+        depth[f] = tree.parent[f] < 0 ? 0 : depth[tree.parent[f]] + 1;
+        deepest = std::max(deepest, depth[f]);
+    }
+    return deepest;
+}
+
+sp_status lay_out_fronts(const sp_tree &tree, const Parts *parts, Plan &plan)
+{
+    return Layout(tree, parts, plan).build();
 }
 
 } // namespace sp

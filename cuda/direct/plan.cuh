@@ -13,21 +13,33 @@ struct Range {
     int64_t begin, count;
 };
 
-/* The fronts at one depth of the tree. They are independent, and their children are the level before. */
+/* The fronts at one depth of the tree, or of one of its Parts. They are independent, and their children are
+ * the level before, or else lie in earlier parts. */
 struct Level {
     Range tiled, small; /* in Plan::order */
     Range tiles;        /* in Plan::tile_tasks; each needs only earlier ones */
     Range solves[2];    /* in Plan::solve_tasks, by Direction; likewise */
+    Range factor;       /* its scalars, in all of L */
+
+    /* If the factors are streamed. */
+    int64_t reflections; /* QR's scalars, which follow those of L wherever they go */
+    int64_t place;       /* where those of L lie in the arena while they are on the device */
+    bool is_crowded;     /* it overlaps the level before */
+
+    Range fronts() const { return {tiled.begin, tiled.count + small.count}; }
 };
 
 struct Plan {
+    int scalar_size;     /* set by the caller */
     bool has_tiles;      /* set by the caller: QR has tasks of its own instead */
     bool diagonal_tasks; /* set by the caller: see TilePart */
+    bool is_streamed;
     int nlevels;
     int64_t ntile_tasks, nsolve_tasks[2];
     int64_t ncounters;   /* a ticket for each level, then the fronts' progress counters */
-    int64_t factor_size; /* scalars at the start of the arena that L takes in the end */
-    int64_t arena_size;  /* scalars that the factorization needs, L included */
+    int64_t factor_size; /* scalars that L takes in the end: at the start of the arena, or on the host */
+    int64_t arena_size;  /* scalars that the factorization needs on the device */
+    int64_t spill_size;  /* and for the update matrices that wait on the host */
 
     HostArray<Level> levels; /* deepest first */
     HostArray<Front> fronts; /* numbered as in the tree */
@@ -36,11 +48,34 @@ struct Plan {
     HostArray<SolveTask> solve_tasks[2];
 };
 
+/* How to factor in a small arena. A part is a run of fronts in postorder, and so some whole subtrees and some
+ * of their ancestors. An update matrix whose parent lies in a later part is spilled to the host. */
+struct Parts {
+    static constexpr int64_t KEPT_ON_DEVICE = -1;
+
+    int64_t arena_size; /* no level needs more, together with the update matrices of the one before */
+    int nlevels;
+    HostArray<int> level;     /* by front; part after part, and in each the deepest first */
+    HostArray<int64_t> spill; /* by front: where its update matrix lies among the spilled ones */
+    int64_t spill_size;
+    const int64_t *reflections; /* by front: how many scalars QR stores beside R; or null */
+};
+
+/* The smallest arena that takes the fronts of a plan, in scalars. */
+int64_t least_arena(const sp_tree &tree, const Plan &plan, const int64_t *reflections);
+
+/* Fills `parts`, given its reflections and an arena_size of at least that. SP_OK or SP_NOMEM. */
+sp_status cut_into_parts(const sp_tree &tree, const Plan &plan, Parts &parts);
+
+/* The number of a front's ancestors. Returns the greatest, or -1. */
+int find_depths(const sp_tree &tree, int *depth);
+
 /* Three steps fill a plan that is otherwise zero, on all OpenMP threads. The first two give every size, and
- * are quick however large the factor. The status is SP_OK or SP_NOMEM. */
-sp_status lay_out_fronts(const sp_tree &tree, sp_field field, Plan &plan);
-void count_tasks(sp_field field, Plan &plan);
-sp_status list_tasks(sp_field field, Plan &plan);
+ * are quick however large the factor. The factors are streamed if there are parts. The status is SP_OK or
+ * SP_NOMEM. */
+sp_status lay_out_fronts(const sp_tree &tree, const Parts *parts, Plan &plan);
+void count_tasks(Plan &plan);
+sp_status list_tasks(Plan &plan);
 
 /* Fills a relay on the host, for fewer than 2^31 contribution rows in all. SP_OK or SP_NOMEM. */
 sp_status plan_relay(const sp_tree &tree, Relay relay);

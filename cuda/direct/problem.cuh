@@ -26,7 +26,10 @@ template <class T>
 struct Side {
     DeviceEntries<T> entries;
     T *arena;
+    T *spill_end; /* on the host, of the update matrices that wait there; their offsets are negative */
     int *counters;
+
+    __device__ T *update(int64_t offset) const { return (offset < 0 ? spill_end : arena) + offset; }
 };
 
 template <class T>

@@ -1,4 +1,4 @@
-/* The triangular solves, one launch for each direction. */
+/* The triangular solves, one launch for each direction, or for each level of streamed factors. */
 #include "cuda/direct/factors.cuh"
 #include "cuda/direct/narrow.cuh"
 #include "cuda/direct/wide.cuh"
@@ -57,6 +57,11 @@ __global__ void __launch_bounds__(BUNDLE *WARP, sizeof(T) == sizeof(double) ? 2 
     }
 }
 
+Cargo side_of(const sp_gpu_factors &factors, Direction direction, bool adjoint)
+{
+    return factors.sides() == 2 && (direction == FORWARD) == adjoint ? UPPER_SIDE : LOWER_SIDE;
+}
+
 template <class T, Direction DIRECTION>
 Sweep<T, DIRECTION> describe_sweep(const sp_gpu_factors &factors, bool adjoint, Pass pass)
 {
@@ -66,7 +71,7 @@ Sweep<T, DIRECTION> describe_sweep(const sp_gpu_factors &factors, bool adjoint, 
     Sweep<T, DIRECTION> sweep = {};
     sweep.tree = problem.tree;
     sweep.relay = factors.relay;
-    sweep.arena = ((DIRECTION == FORWARD) != adjoint ? problem.lower : problem.upper).arena;
+    sweep.arena = (side_of(factors, DIRECTION, adjoint) == UPPER_SIDE ? problem.upper : problem.lower).arena;
     sweep.n = factors.tree->n;
     sweep.from = DIRECTION == FORWARD ? outer : middle;
     sweep.to = DIRECTION == FORWARD ? middle : outer;
@@ -82,9 +87,8 @@ template <class T, Direction DIRECTION>
 Result queue_sweep(const sp_gpu_factors &factors, bool adjoint, Pass pass)
 {
     Sweep<T, DIRECTION> sweep = describe_sweep<T, DIRECTION>(factors, adjoint, pass);
-    SweepWork work = {factors.solve_tasks[DIRECTION], factors.order,
-                      static_cast<unsigned>(pieces(pass.columns, RHS_PANEL)), factors.contribution_total(),
-                      factors.solve_ticket};
+    SweepWork work = {nullptr, factors.order, static_cast<unsigned>(pieces(pass.columns, RHS_PANEL)),
+                      factors.contribution_total(), factors.solve_ticket};
     int64_t written = sweep.n + (DIRECTION == FORWARD ? work.contribution_total : 0);
     GPU_TRY(queue_pending(*factors.gpu, sweep.to, pass.padded() * written));
     if (DIRECTION == BACKWARD && factors.tree->kept > 0) /* no task posts those unknowns, which are zero */
@@ -93,8 +97,16 @@ Result queue_sweep(const sp_gpu_factors &factors, bool adjoint, Pass pass)
                                sweep.to + col * sweep.n + int64_t{factors.eliminated()} * pass.panel(), 0,
                                sizeof(T) * factors.tree->kept * pass.panel()));
     auto queue = [&](auto kernel, auto own) {
-        return launch(*factors.gpu, kernel,
-                      {factors.plan.nsolve_tasks[DIRECTION] * work.panels, BUNDLE * WARP}, own, work);
+        auto queue_tasks = [&](Range tasks) {
+            work.tasks = factors.solve_tasks[DIRECTION] + tasks.begin;
+            return launch(*factors.gpu, kernel, {tasks.count * work.panels, BUNDLE * WARP}, own, work);
+        };
+        /* With a launch for each level, few blocks poll across the bus. */
+        if (!factors.plan.is_streamed && !pass.is_on_host)
+            return queue_tasks({0, factors.plan.nsolve_tasks[DIRECTION]});
+        return factors.conveyor.consume(side_of(factors, DIRECTION, adjoint), DIRECTION, [&](int l) {
+            return queue_tasks(factors.plan.levels[l].solves[DIRECTION]);
+        });
     };
     switch (pass.columns) {
     case 1:

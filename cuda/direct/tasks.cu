@@ -153,11 +153,11 @@ class TaskWriter
 
 } // namespace
 
-void count_tasks(sp_field field, Plan &plan)
+void count_tasks(Plan &plan)
 {
 #pragma omp parallel for schedule(static, 1) if (plan.ncounters > SP_PARALLEL_MIN)
     for (int l = 0; l < plan.nlevels; l++)
-        count_level(plan, plan.levels[l], tile_rows(sp_field_size(field)));
+        count_level(plan, plan.levels[l], tile_rows(plan.scalar_size));
     for (int l = 0; l < plan.nlevels; l++) {
         Level &level = plan.levels[l];
         level.tiles.begin = plan.ntile_tasks;
@@ -170,7 +170,7 @@ void count_tasks(sp_field field, Plan &plan)
     }
 }
 
-sp_status list_tasks(sp_field field, Plan &plan)
+sp_status list_tasks(Plan &plan)
 {
     plan.tile_tasks = make_array<TileTask>(plan.ntile_tasks);
     for (Direction direction : {FORWARD, BACKWARD})
@@ -181,7 +181,7 @@ sp_status list_tasks(sp_field field, Plan &plan)
     for (int l = 0; l < plan.nlevels; l++) {
         const Level &level = plan.levels[l];
         sort_by_pivots(plan, level.tiled);
-        TaskWriter writer(plan, level, tile_rows(sp_field_size(field)));
+        TaskWriter writer(plan, level, tile_rows(plan.scalar_size));
         if (plan.has_tiles && level.tiled.count > 0) {
             writer.list_factor_tiles();
             writer.list_update_tiles();

@@ -68,8 +68,7 @@ struct Tile : TileShape<T> {
     }
 
     /* Sets the tile to the sum of the matrix's entries and the children's updates. */
-    __device__ void gather(const DeviceTree &tree, const DeviceEntries<T> &entries, const T *arena,
-                           const Front &front, T *shared)
+    __device__ void gather(const DeviceTree &tree, const Side<T> &side, const Front &front, T *shared)
     {
         int tiny = front.children.size() > MOST_VISITS ? TINY_CHILD : 0;
         if (in_update && !tiny)
@@ -77,11 +76,11 @@ struct Tile : TileShape<T> {
             for (int n = 0; n < ACROSS; n++)
                 for_each(n, [](int, int, T &entry) { entry = T{}; });
         else
-            load_entries(tree, entries, tiny ? arena : nullptr, front, shared);
+            load_entries(tree, side, tiny > 0, front, shared);
         int top = rows.begin + warp() * WARP_ROWS;
         for_each_overlap(
             tree, front, tiny, {top, min(top + WARP_ROWS, rows.end)}, cols, [&](const Overlap &child) {
-                add_child(tree.parent_slot + child.contribution_start, arena + child.update, child, top);
+                add_child(tree.parent_slot + child.contribution_start, side.update(child.update), child, top);
             });
     }
 
@@ -103,8 +102,9 @@ struct Tile : TileShape<T> {
         }
     }
 
-    __device__ void store_update(const Front &front, T *arena)
+    __device__ void store_update(const Front &front, const Side<T> &side)
     {
+        T *update = side.update(front.update);
         int top = rows.begin - front.pivots, left = cols.begin - front.pivots;
 #pragma unroll
         for (int n = 0; n < ACROSS; n++) {
@@ -113,7 +113,7 @@ struct Tile : TileShape<T> {
 #pragma unroll
             for (int e = 0; e < 2; e++) {
                 int j = left + n * GROUP + lane() % 4 * 2 + e;
-                column[e] = arena + front.update + packed_column<int64_t>(front.contribution(), j) + top;
+                column[e] = update + packed_column<int64_t>(front.contribution(), j) + top;
                 kept[e] = {j < 0 ? ROWS : j - top, rows.size()};
             }
             for_each(n, [&](int row, int col, T entry) {
@@ -126,8 +126,7 @@ struct Tile : TileShape<T> {
   private:
     static constexpr int MOST_VISITS = 8; /* with more children, the window pays for the tiny ones */
 
-    /* With the tiny children too, unless `arena` is null. */
-    __device__ void load_entries(const DeviceTree &tree, const DeviceEntries<T> &entries, const T *arena,
+    __device__ void load_entries(const DeviceTree &tree, const Side<T> &side, bool with_tiny_children,
                                  const Front &front, T *window)
     {
         constexpr int WIDTH = window_cols(SP_ARCH);
@@ -141,10 +140,10 @@ struct Tile : TileShape<T> {
                 window[i] = T{};
             __syncthreads();
             if (!in_update)
-                scatter_entries<THREADS>(entries, front, rows, part, at);
+                scatter_entries<THREADS>(side.entries, front, rows, part, at);
             __syncthreads();
-            if (arena)
-                add_tiny_children<THREADS>(tree, arena, front, rows, part, at);
+            if (with_tiny_children)
+                add_tiny_children<THREADS>(tree, side, front, rows, part, at);
 #pragma unroll
             for (int n = 0; n < WIDTH; n += GROUP)
                 for_each((left + n) / GROUP,

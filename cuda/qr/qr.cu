@@ -36,7 +36,7 @@ struct QrProblem {
 template <class T>
 struct ReducedRows {
     const Front &front;
-    T *arena;
+    T *factor, *update;
     int rows, first;
 
     __device__ bool holds(int i, int j) const { return i < rows && Span{i, front.size}.holds(first + j); }
@@ -46,7 +46,7 @@ struct ReducedRows {
     __device__ T *row(int i) const
     {
         int64_t in_update = packed_column<int64_t>(front.contribution(), i - front.pivots) - front.pivots;
-        return arena + (i < front.pivots ? front.factor + front.column(i) : front.update + in_update);
+        return i < front.pivots ? factor + front.column(i) : update + in_update;
     }
 };
 
@@ -64,7 +64,7 @@ __device__ void gather_row(const DeviceTree &tree, const Side<T> &side, RowSourc
     }
     const Front &child = tree.fronts[source.child];
     const int *slots = tree.parent_slot + child.contribution_start;
-    const T *row = side.arena + child.update + packed_column<int64_t>(child.contribution(), source.row);
+    const T *row = side.update(child.update) + packed_column<int64_t>(child.contribution(), source.row);
     auto begin = static_cast<int>(first_at_least(slots, source.row, child.contribution(), first));
     int count = min(PANEL, child.contribution() - begin);
 #pragma unroll 8
@@ -85,7 +85,8 @@ __global__ void __launch_bounds__(QrTile<T>::THREADS, BLOCKS<T>)
     const QrTask task = tasks[claim_task(ticket)];
     const Chunk chunk = qr.chunks[task.chunk];
     const Front front = qr.tree.fronts[chunk.front];
-    ReducedRows<T> head = {front, side.arena, chunk.reduced_rows, task.panel * PANEL};
+    ReducedRows<T> head = {front, side.arena + front.factor, side.update(front.update), chunk.reduced_rows,
+                           task.panel * PANEL};
     QrTile<T> tile(chunk, front.size - head.first);
     if (threadIdx.x < chunk.rows.size())
         if (RowSource source = qr.sources[chunk.sources + threadIdx.x]; source.row >= 0)
@@ -210,12 +211,11 @@ Result queue_reductions(const sp_gpu_factors &factors)
 {
     const DeviceQr &qr = factors.qr;
     GPU_TRY(prepare<T>(factors, reduce_level<T>, qr.plan.ncounters));
-    for (int l = 0; l < factors.plan.nlevels; l++) {
+    return factors.conveyor.produce([&](int l) {
         Range tasks = qr.plan.levels[l].tasks;
-        GPU_TRY(launch(*factors.gpu, reduce_level<T>, grid_of<T>(tasks), qr_problem<T>(factors),
-                       factors.problem<T>().lower, qr.tasks + tasks.begin, qr.counters + l));
-    }
-    return DONE;
+        return launch(*factors.gpu, reduce_level<T>, grid_of<T>(tasks), qr_problem<T>(factors),
+                      factors.problem<T>().lower, qr.tasks + tasks.begin, qr.counters + l);
+    });
 }
 
 template <class T>
@@ -229,13 +229,11 @@ Result queue_products(const sp_gpu_factors &factors, bool adjoint, Pass pass)
                       factors.contribution_total(),    columns};
     auto kernel = adjoint ? apply_q_to_level<T, true> : apply_q_to_level<T, false>;
     GPU_TRY(prepare<T>(factors, kernel, nlevels + qr.plan.nchunks));
-    for (int step = 0; step < nlevels; step++) {
-        int l = adjoint ? step : nlevels - 1 - step;
+    return factors.conveyor.consume(REFLECTIONS, adjoint ? FORWARD : BACKWARD, [&](int l) {
         Range chunks = qr.plan.levels[l].chunks;
-        GPU_TRY(launch(*factors.gpu, kernel, grid_of<T>(chunks), qr_problem<T>(factors), all,
-                       qr.order + chunks.begin, qr.counters + l));
-    }
-    return DONE;
+        return launch(*factors.gpu, kernel, grid_of<T>(chunks), qr_problem<T>(factors), all,
+                      qr.order + chunks.begin, qr.counters + l);
+    });
 }
 
 } // namespace

@@ -18,7 +18,7 @@ class Staircases
   public:
     Staircases(const sp_system &system, const Plan &plan, QrPlan &into)
         : tree(*system.tree), first_led(system.first_led), fronts(plan.fronts.get()), qr(into),
-          height(chunk_rows(sp_field_size(system.field)))
+          height(chunk_rows(plan.scalar_size))
     {
     }
 
@@ -145,22 +145,38 @@ void list_level(const Plan &plan, int l, QrPlan &qr)
 
 } // namespace
 
-sp_status lay_out_chunks(const sp_system &system, const Plan &plan, QrPlan &qr)
+sp_status cut_into_chunks(const sp_system &system, const Plan &plan, QrPlan &qr)
+{
+    return Staircases(system, plan, qr).build();
+}
+
+HostArray<int64_t> count_reflections(const sp_tree &tree, const QrPlan &qr)
+{
+    HostArray<int64_t> count = make_zeros<int64_t>(tree.nfronts);
+    for (int64_t c = 0; count && c < qr.nchunks; c++)
+        count[qr.chunks[c].front] += qr.chunks[c].reflections_size();
+    return count;
+}
+
+sp_status lay_out_chunks(const Plan &plan, QrPlan &qr)
 {
     qr.levels = make_array<QrLevel>(plan.nlevels);
-    if (!qr.levels || Staircases(system, plan, qr).build() != SP_OK)
+    if (!qr.levels)
         return SP_NOMEM;
     int64_t listed = 0, first_tile = plan.nlevels + qr.nchunks;
+    qr.ntasks = qr.reflections_size = 0;
     for (int l = 0; l < plan.nlevels; l++) {
+        const Level &level = plan.levels[l];
+        int64_t next = plan.is_streamed ? level.place + level.factor.count : qr.reflections_size;
         QrLevel before = {{qr.ntasks, 0}, {listed, 0}};
-        for_each_chunk(plan, plan.levels[l], qr, [&](int, Chunk &chunk, Span tiles) {
-            int last = chunk.panels.end - 1;
-            chunk.reflections = qr.reflections_size;
+        for_each_chunk(plan, level, qr, [&](int, Chunk &chunk, Span tiles) {
+            chunk.reflections = next;
             chunk.counters = first_tile + qr.ntasks - tiles.begin;
-            qr.reflections_size = chunk.reflections_of(last) + chunk.v_size(last) + chunk.t_size(last);
+            next += chunk.reflections_size();
             qr.ntasks += tiles.size();
             listed++;
         });
+        qr.reflections_size = plan.is_streamed ? 0 : next;
         qr.levels[l] = {{before.tasks.begin, qr.ntasks - before.tasks.begin},
                         {before.chunks.begin, listed - before.chunks.begin}};
     }

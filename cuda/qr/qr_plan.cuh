@@ -63,6 +63,11 @@ struct Chunk {
         int whole = rows.size() * PANEL + PANEL * (PANEL + 1) / 2, top = v_top(panel, 0);
         return reflections + int64_t{panel - panels.begin} * whole - top * (top - 1) / 2;
     }
+    int64_t reflections_size() const
+    {
+        int last = panels.end - 1;
+        return reflections_of(last) - reflections + v_size(last) + t_size(last);
+    }
 };
 
 /* A chunk's part of one panel. */
@@ -77,7 +82,7 @@ struct QrLevel {
 
 struct QrPlan {
     int64_t nrows, nchunks, ntasks;
-    int64_t reflections_size; /* in scalars */
+    int64_t reflections_size; /* in scalars; streamed ones lie in the arena instead */
     int64_t ncounters;        /* a ticket for each level, one for each chunk, then the tiles' */
 
     HostArray<QrLevel> levels;
@@ -88,8 +93,13 @@ struct QrPlan {
     HostArray<QrTask> tasks;
 };
 
-/* As for Plan, the first step gives every size. The status is SP_OK or SP_NOMEM. */
-sp_status lay_out_chunks(const sp_system &system, const Plan &plan, QrPlan &qr);
+/* As for Plan, the first two steps give every size. The second is repeated if the plan's levels change. The
+ * status is SP_OK or SP_NOMEM. */
+sp_status cut_into_chunks(const sp_system &system, const Plan &plan, QrPlan &qr);
+sp_status lay_out_chunks(const Plan &plan, QrPlan &qr);
 sp_status list_qr_tasks(const Plan &plan, QrPlan &qr);
+
+/* For Parts::reflections. Empty when out of memory. */
+HostArray<int64_t> count_reflections(const sp_tree &tree, const QrPlan &qr);
 
 } // namespace sp

@@ -39,17 +39,16 @@ void convert_on_all_threads(void *to, const void *from, size_t count)
 
 /* A share of the peak rate that large factorizations reach. The cards built for double precision have half
  * their single-precision rate in it, and twice that on the tensor cores. */
-cudaError_t estimate_rate(int device, const cudaDeviceProp &properties, double &rate)
+cudaError_t estimate_rates(int device, const cudaDeviceProp &properties, sp_gpu_info &info)
 {
     constexpr double SHARE_OF_PEAK = 0.5;
     int kilohertz = 0, slowdown = 0;
     GPU_TRY(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device));
     GPU_TRY(cudaDeviceGetAttribute(&slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, device));
     int generation = 10 * properties.major + properties.minor;
-    double lanes = (generation <= 80 ? 64.0 : 128.0) / std::max(slowdown, 1);
-    if (generation == 80 || generation == 90)
-        lanes *= 2;
-    rate = SHARE_OF_PEAK * 2 * lanes * properties.multiProcessorCount * kilohertz * 1e3;
+    int lanes = generation <= 80 ? 64 : 128;
+    info.fp32_rate = SHARE_OF_PEAK * 2 * lanes * properties.multiProcessorCount * kilohertz * 1e3;
+    info.fp64_rate = info.fp32_rate / std::max(slowdown, 1) * (generation == 80 || generation == 90 ? 2 : 1);
     return cudaSuccess;
 }
 
@@ -59,7 +58,7 @@ cudaError_t open_device(sp_gpu &gpu)
     GPU_TRY(cudaGetDeviceProperties(&properties, gpu.device));
     std::snprintf(gpu.info.name, sizeof gpu.info.name, "%s", properties.name);
     gpu.shared_bytes = properties.sharedMemPerBlockOptin;
-    GPU_TRY(estimate_rate(gpu.device, properties, gpu.info.fp64_rate));
+    GPU_TRY(estimate_rates(gpu.device, properties, gpu.info));
 
     GPU_TRY(make_current(gpu));
     GPU_TRY(cudaStreamCreateWithFlags(&gpu.stream, cudaStreamNonBlocking));
@@ -74,10 +73,6 @@ cudaError_t open_device(sp_gpu &gpu)
     GPU_TRY(load_elimination(gpu));
     for (auto load : {load_values, load_substitution, load_system, load_measure, load_residual, load_space})
         GPU_TRY(load());
-
-    size_t free_bytes = 0, total_bytes = 0;
-    GPU_TRY(cudaMemGetInfo(&free_bytes, &total_bytes));
-    gpu.info.free_bytes = static_cast<int64_t>(free_bytes);
     return cudaSuccess;
 }
 
@@ -149,8 +144,7 @@ cudaError_t upload_bytes(sp_gpu &gpu, void *to, const void *from, size_t bytes, 
                                                   part / sizeof(float));
         else
             copy_on_all_threads(buffer, static_cast<const char *>(from) + at, part);
-        GPU_TRY(
-            cudaMemcpyAsync(static_cast<char *>(to) + at, buffer, part, cudaMemcpyHostToDevice, gpu.stream));
+        GPU_TRY(cudaMemcpyAsync(static_cast<char *>(to) + at, buffer, part, cudaMemcpyDefault, gpu.stream));
         GPU_TRY(cudaEventRecord(gpu.crossed[gpu.turn], gpu.stream));
     }
     return cudaSuccess;
@@ -163,7 +157,7 @@ cudaError_t download_bytes(sp_gpu &gpu, void *to, const void *from, size_t bytes
         if (at < bytes) {
             GPU_TRY(cudaMemcpyAsync(gpu.staging + gpu.turn * STAGING_BYTES,
                                     static_cast<const char *>(from) + at, std::min(STAGING_BYTES, bytes - at),
-                                    cudaMemcpyDeviceToHost, gpu.stream));
+                                    cudaMemcpyDefault, gpu.stream));
             GPU_TRY(cudaEventRecord(gpu.crossed[gpu.turn], gpu.stream));
         }
         if (at > 0) {
@@ -179,35 +173,6 @@ cudaError_t download_bytes(sp_gpu &gpu, void *to, const void *from, size_t bytes
         }
     }
     return cudaStreamSynchronize(gpu.stream);
-}
-
-sp_status DeviceBlock::reserve(sp_gpu &gpu, const char *what, sp_error *error)
-{
-    cudaError_t result = make_current(gpu);
-    if (result == cudaSuccess)
-        result = cudaMalloc(&base, size);
-    if (result == cudaSuccess) {
-        owner = &gpu;
-        gpu.bytes += size;
-        gpu.peak_bytes = std::max(gpu.peak_bytes, gpu.bytes);
-        return SP_OK;
-    }
-    size_t free_bytes = 0, total_bytes = 0;
-    if (result != cudaErrorMemoryAllocation || cudaMemGetInfo(&free_bytes, &total_bytes) != cudaSuccess)
-        return explain(result, "allocating memory", error);
-    constexpr double GIB = 1 << 30;
-    return sp_fail(error, SP_NOMEM,
-                   "%s needs %.2f GiB of device memory, but the %s has %.2f GiB free, of %.2f", what,
-                   size / GIB, gpu.info.name, free_bytes / GIB, total_bytes / GIB);
-}
-
-/* Here and in sp_gpu_free a release can fail only on a broken device, which an earlier call has reported. */
-DeviceBlock::~DeviceBlock()
-{
-    if (!owner)
-        return;
-    static_cast<void>(cudaFree(base));
-    owner->bytes -= size;
 }
 
 } // namespace sp
@@ -279,6 +244,7 @@ bool sp_gpu_timed_out(const sp_gpu *gpu)
     return cudaStreamQuery(gpu->stream) == cudaErrorLaunchTimeout;
 }
 
+/* A release can fail only on a broken device, which an earlier call has reported. */
 void sp_gpu_free(sp_gpu *gpu)
 {
     sp::Owned<sp_gpu> owned(gpu);
@@ -297,14 +263,4 @@ void sp_gpu_free(sp_gpu *gpu)
     if (gpu->stream)
         static_cast<void>(cudaStreamDestroy(gpu->stream));
     pthread_mutex_destroy(&gpu->turn_lock);
-}
-
-int64_t sp_gpu_peak_bytes(const sp_gpu *gpu)
-{
-    return gpu->peak_bytes;
-}
-
-void sp_gpu_restart_peak(sp_gpu *gpu)
-{
-    gpu->peak_bytes = gpu->bytes;
 }

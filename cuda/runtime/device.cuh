@@ -39,7 +39,7 @@ struct sp_gpu {
     sp_gpu_info info;
     size_t shared_bytes; /* the most that a block may have */
 
-    cudaStream_t stream;                      /* carries all the work */
+    cudaStream_t stream;                      /* carries all the work but a Conveyor's */
     char *staging;                            /* the pinned buffers that transfers take turns on */
     cudaEvent_t crossed[sp::STAGING_BUFFERS]; /* each buffer's latest transfer */
     cudaEvent_t followed;                     /* the end of a caller's work */
@@ -48,6 +48,7 @@ struct sp_gpu {
     double *figures;        /* FIGURES on the device, where a call may collect its results */
     sp::MaximaTally *tally; /* after them */
     int64_t bytes, peak_bytes;
+    int64_t limit, host_limit; /* see sp_gpu_limit_memory */
 };
 
 namespace sp
@@ -80,10 +81,10 @@ inline Result queue_fill(const sp_gpu &gpu, void *to, int byte, size_t bytes)
     return cudaMemsetAsync(to, byte, bytes, gpu.stream);
 }
 
-/* Within the device. */
+/* Between two arrays that kernels can reach. */
 inline Result queue_copy(const sp_gpu &gpu, void *to, const void *from, size_t bytes)
 {
-    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, gpu.stream);
+    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu.stream);
 }
 
 /* SP_OK for DONE. `doing` completes "the GPU failed while ...". */
@@ -166,28 +167,38 @@ Result find_generation(void (*kernel)(Parameters...), int &generation)
     return DONE;
 }
 
+/* Kernels reach the host's memory too, once it is pinned, but at the speed of the bus. */
+enum Site { ON_DEVICE, ON_HOST, WHERE_IT_FITS };
+
 /* One allocation that holds several arrays. */
 class DeviceBlock
 {
   public:
+    static constexpr int ALIGNMENT = 256;
+
     DeviceBlock() = default;
     DeviceBlock(const DeviceBlock &) = delete;
     DeviceBlock &operator=(const DeviceBlock &) = delete;
-    ~DeviceBlock();
+    ~DeviceBlock() { release(); }
 
     /* Calls carve(), which names the arrays through place, twice: to measure, then to set the pointers.
      * `what` begins the message of SP_NOMEM. */
     template <class Carve>
-    sp_status allocate(sp_gpu &gpu, const char *what, sp_error *error, Carve carve)
+    sp_status allocate(sp_gpu &gpu, const char *what, sp_error *error, Carve carve, Site site = ON_DEVICE)
     {
+        release();
         carve();
-        sp_status status = reserve(gpu, what, error);
-        if (status == SP_OK) {
-            size = 0;
+        sp_status status = reserve(gpu, site, what, error);
+        if (status == SP_OK)
             carve();
-        }
         return status;
     }
+
+    /* The step between those two calls, for arrays that are shared out among several blocks. */
+    sp_status reserve(sp_gpu &gpu, Site site, const char *what, sp_error *error);
+
+    /* Leaves the block as new. */
+    void release();
 
     template <class T>
     void place(T *&array, int64_t count)
@@ -197,14 +208,19 @@ class DeviceBlock
     }
 
     int64_t bytes() const { return size; }
+    bool is_on_host() const { return host_block; }
 
   private:
-    static constexpr int ALIGNMENT = 256;
-    sp_status reserve(sp_gpu &gpu, const char *what, sp_error *error);
+    sp_status reserve_on_device(sp_gpu &gpu, const char *what, sp_error *error);
+    sp_status reserve_on_host(sp_gpu &gpu, const char *what, sp_error *error);
 
     sp_gpu *owner = nullptr;
     char *base = nullptr;
-    int64_t size = 0;
+    void *host_block = nullptr; /* whose whole pages are pinned */
+    int64_t size = 0, reserved = 0;
 };
+
+/* SP_NOMEM, with a message that `what` needs so many bytes of device memory, and how many there are. */
+sp_status report_shortage(sp_gpu &gpu, const char *what, int64_t bytes, sp_error *error);
 
 } // namespace sp

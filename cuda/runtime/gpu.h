@@ -16,8 +16,7 @@ typedef struct sp_gpu sp_gpu;
 
 typedef struct {
     char name[256];
-    double fp64_rate; /* flop/s that a large factorization can be expected to reach */
-    int64_t free_bytes;
+    double fp64_rate, fp32_rate; /* flop/s that a large factorization can be expected to reach */
 } sp_gpu_info;
 
 /* Does not touch the device, which starts at the first wait. NULL when out of memory. */
@@ -47,6 +46,14 @@ bool sp_gpu_is_present(const sp_gpu *gpu);
 bool sp_gpu_timed_out(const sp_gpu *gpu);
 
 void sp_gpu_free(sp_gpu *gpu); /* waits for the start; accepts NULL */
+
+/* Neither needs the wait, and 0 is no limit. The first caps all that is allocated on the device through this
+ * handle. The second, which is as sp_memory_require takes it, binds what then has to stay on the host. */
+void sp_gpu_limit_memory(sp_gpu *gpu, int64_t bytes);
+void sp_gpu_limit_host_memory(sp_gpu *gpu, int64_t limit);
+
+/* The bytes that can be allocated now: those that are free, or that the limit leaves. */
+int64_t sp_gpu_room(sp_gpu *gpu);
 
 /* The most device memory that has been allocated through this handle at one time. */
 int64_t sp_gpu_peak_bytes(const sp_gpu *gpu);

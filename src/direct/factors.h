@@ -99,6 +99,7 @@ SP_TYPED(sp_status, sp_factors_select, const sp_factors *factors, const sp_matri
 /* A and its inverse on the GPU, for refinement to run there; or NULL. */
 sp_gpu_system *sp_factors_device_system(const sp_factors *factors);
 int64_t sp_factors_device_bytes(const sp_factors *factors);
+int64_t sp_factors_streamed_bytes(const sp_factors *factors); /* see sp_gpu_factors_streamed_bytes */
 
 /* Whether pivots could not be delayed or dropped as they may need, so that the factors alone prove nothing.
  */

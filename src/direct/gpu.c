@@ -177,6 +177,12 @@ int64_t sp_factors_device_bytes(const sp_factors *factors)
            (own.system ? sp_gpu_system_bytes(own.system) : 0);
 }
 
+int64_t sp_factors_streamed_bytes(const sp_factors *factors)
+{
+    resident own = resident_of(factors);
+    return own.factors ? sp_gpu_factors_streamed_bytes(own.factors) : 0;
+}
+
 static sp_status prepare_triangle(sp_factors *factors, sp_error *error)
 {
     bool lower = factors->a->rows == 0 || factors->analysis->singletons.at[SP_ROWS][0] == 0;
