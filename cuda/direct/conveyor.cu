@@ -40,7 +40,7 @@ Result Conveyor::send(int l) const
     GPU_TRY(cudaEventRecord(worked[own], gpu->stream));
     GPU_TRY(cudaStreamWaitEvent(stream, worked[own]));
     for (const Route &route : routes)
-        if (route.home)
+        if (route.home && level.factor.begin < plan->home_size)
             GPU_TRY(cudaMemcpyAsync(
                 route.home + level.factor.begin * scalar, route.arena + level.place * scalar,
                 (level.factor.count + level.reflections) * scalar, cudaMemcpyDefault, stream));
@@ -62,9 +62,10 @@ Result Conveyor::fetch(Cargo cargo, Direction direction, int l) const
     Range part =
         cargo == REFLECTIONS ? Range{level.factor.count, level.reflections} : Range{0, level.factor.count};
     int64_t scalar = plan->scalar_size;
-    GPU_TRY(cudaMemcpyAsync(route.arena + (level.place + part.begin) * scalar,
-                            route.home + (level.factor.begin + part.begin) * scalar, part.count * scalar,
-                            cudaMemcpyDefault, stream));
+    if (level.factor.begin < plan->home_size)
+        GPU_TRY(cudaMemcpyAsync(route.arena + (level.place + part.begin) * scalar,
+                                route.home + (level.factor.begin + part.begin) * scalar, part.count * scalar,
+                                cudaMemcpyDefault, stream));
     GPU_TRY(cudaEventRecord(moved[own], stream));
     return cudaStreamWaitEvent(gpu->stream, moved[own]);
 }

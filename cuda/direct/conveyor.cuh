@@ -59,7 +59,7 @@ class Conveyor
     const Plan *plan = nullptr;
     Route routes[2] = {};
     cudaStream_t stream = nullptr;
-    cudaEvent_t worked[2] = {}, moved[2] = {}; /* the latest kernels and copies at either end of the arena */
+    cudaEvent_t worked[2] = {}, moved[2] = {}; /* the latest kernels and copies at either end of the window */
 };
 
 } // namespace sp

@@ -1,4 +1,4 @@
-/* Cuts the tree into parts that can each be factored, level by level, in a small arena. */
+/* Cuts the tree into parts that can each be factored, level by level, in a small window. */
 #include <algorithm>
 
 #include "cuda/direct/plan.cuh"
@@ -15,7 +15,7 @@ int64_t stored_size(const Plan &plan, const int64_t *reflections, int f)
     return plan.fronts[f].padded_factor_size() + (reflections ? reflections[f] : 0);
 }
 
-/* Takes the fronts in postorder, and ends a part when two adjacent levels of it would outgrow the arena. */
+/* Takes the fronts in postorder, and ends a part when two adjacent levels of it would outgrow the window. */
 class Cutter
 {
   public:
@@ -59,7 +59,7 @@ class Cutter
         for (int c = tree.child_start[f]; c < tree.child_start[f + 1]; c++)
             below += tree.child[c] >= begin ? update_size(tree.child[c]) : 0;
         int64_t fullest = std::max({row(d - 1).size + own, own + below, below + row(d + 2).size});
-        if (f > begin && fullest + 2 * LEVEL_PADDING > parts.arena_size)
+        if (f > begin && fullest + 2 * LEVEL_PADDING > parts.window)
             return false;
         row(d) = {own, true, 0};
         row(d + 1).size = below;
@@ -115,7 +115,7 @@ class Cutter
 
 } // namespace
 
-int64_t least_arena(const sp_tree &tree, const Plan &plan, const int64_t *reflections)
+int64_t least_window(const sp_tree &tree, const Plan &plan, const int64_t *reflections)
 {
     int64_t largest = 0;
     for (int f = 0; f < tree.nfronts; f++)

@@ -161,21 +161,28 @@ class Layout
             updates[l].begin = plan.arena_size - reach(l);
     }
 
-    /* Even levels lie at the bottom of the arena and odd ones at its top, so that one can cross the bus while
-     * the next is at work. The update matrices are outermost, where a crowded level leaves them whole. */
+    /* Even levels lie at the bottom of the window and odd ones at its top, so that one can cross the bus
+     * while the next is at work. The update matrices are outermost, where a crowded level leaves them whole.
+     * The last levels' L lies after the window, as far as there is room to spare. */
     void place_streamed_levels()
     {
         auto stored = [&](int l) { return plan.levels[l].factor.count + plan.levels[l].reflections; };
         auto size = [&](int l) { return l < 0 ? 0 : stored(l) + round_up(updates[l].count, LINE); };
+        int64_t window = 0;
         for (int l = 0; l < plan.nlevels; l++) {
-            int64_t both = size(l - 1) + size(l);
-            plan.levels[l].is_crowded = both > parts->arena_size;
-            plan.arena_size = std::max(plan.arena_size, std::min(both, parts->arena_size));
+            plan.levels[l].is_crowded = size(l - 1) + size(l) > parts->window;
+            window = std::max(window, std::min(size(l - 1) + size(l), parts->window));
         }
         for (int l = 0; l < plan.nlevels; l++) {
-            plan.levels[l].place = l % 2 ? plan.arena_size - size(l) : size(l) - stored(l);
-            updates[l].begin = l % 2 ? plan.levels[l].place + stored(l) : 0;
+            Level &level = plan.levels[l];
+            level.place = l % 2 ? window - size(l) : size(l) - stored(l);
+            updates[l].begin = l % 2 ? level.place + stored(l) : 0;
+            if (window + plan.factor_size - level.factor.begin > parts->window + parts->spare)
+                plan.home_size += stored(l);
+            else
+                level.place = window + level.factor.begin - plan.home_size;
         }
+        plan.arena_size = window + plan.factor_size - plan.home_size;
         plan.spill_size = parts->spill_size;
     }
 

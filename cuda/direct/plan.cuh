@@ -37,9 +37,10 @@ struct Plan {
     int nlevels;
     int64_t ntile_tasks, nsolve_tasks[2];
     int64_t ncounters;   /* a ticket for each level, then the fronts' progress counters */
-    int64_t factor_size; /* scalars that L takes in the end: at the start of the arena, or on the host */
+    int64_t factor_size; /* scalars that L takes in the end; at the start of the arena, unless streamed */
     int64_t arena_size;  /* scalars that the factorization needs on the device */
-    int64_t spill_size;  /* and for the update matrices that wait on the host */
+    int64_t home_size;   /* scalars of L that live on the host; the levels after those stay in the arena */
+    int64_t spill_size;  /* scalars of the update matrices that wait there */
 
     HostArray<Level> levels; /* deepest first */
     HostArray<Front> fronts; /* numbered as in the tree */
@@ -48,12 +49,13 @@ struct Plan {
     HostArray<SolveTask> solve_tasks[2];
 };
 
-/* How to factor in a small arena. A part is a run of fronts in postorder, and so some whole subtrees and some
- * of their ancestors. An update matrix whose parent lies in a later part is spilled to the host. */
+/* How to factor in a small window. A part is a run of fronts in postorder, and so some whole subtrees and
+ * some of their ancestors. An update matrix whose parent lies in a later part is spilled to the host. */
 struct Parts {
     static constexpr int64_t KEPT_ON_DEVICE = -1;
 
-    int64_t arena_size; /* no level needs more, together with the update matrices of the one before */
+    int64_t window; /* scalars of the arena in which the levels take turns */
+    int64_t spare;  /* more of them, in which the last levels may stay */
     int nlevels;
     HostArray<int> level;     /* by front; part after part, and in each the deepest first */
     HostArray<int64_t> spill; /* by front: where its update matrix lies among the spilled ones */
@@ -61,10 +63,10 @@ struct Parts {
     const int64_t *reflections; /* by front: how many scalars QR stores beside R; or null */
 };
 
-/* The smallest arena that takes the fronts of a plan, in scalars. */
-int64_t least_arena(const sp_tree &tree, const Plan &plan, const int64_t *reflections);
+/* The smallest window that takes the fronts of a plan, in scalars. */
+int64_t least_window(const sp_tree &tree, const Plan &plan, const int64_t *reflections);
 
-/* Fills `parts`, given its reflections and an arena_size of at least that. SP_OK or SP_NOMEM. */
+/* Fills `parts`, given its reflections and a window of at least that. SP_OK or SP_NOMEM. */
 sp_status cut_into_parts(const sp_tree &tree, const Plan &plan, Parts &parts);
 
 /* The number of a front's ancestors. Returns the greatest, or -1. */

@@ -1,5 +1,5 @@
 /* Where a factorization keeps its arrays. If they do not all fit on the device, the factors are streamed
- * through a small arena, and other arrays make room for that by staying on the host. */
+ * through a small window, and other arrays make room for that by staying on the host. */
 #include <algorithm>
 
 #include "cuda/direct/factors.cuh"
@@ -16,8 +16,11 @@ enum Tier { MATRIX, ENTRIES, INDICES, VECTORS, TIERS };
 /* Of A's length, that refinement and the residual will allocate. */
 constexpr int LATER_VECTORS = 36;
 
-/* A small arena spills many update matrices, so it gets this share of the room if tiers can make way. */
-constexpr double ARENA_SHARE = 0.4;
+/* A small window spills many update matrices, so it gets this share of the room if tiers can make way. */
+constexpr double SHARE_OF_ROOM = 0.4;
+
+/* Past this share of the factors it spills few, and the room is better spent on levels that need not move. */
+constexpr double SHARE_OF_FACTORS = 0.25;
 
 class Storage
 {
@@ -72,7 +75,7 @@ class Storage
             return SP_NOMEM;
         Parts parts = {};
         parts.reflections = reflections.get();
-        sp_status status = size_arena(least_arena(tree, plan, parts.reflections), parts.arena_size, error);
+        sp_status status = size_arena(parts, error);
         if (status == SP_OK)
             status = cut_into_parts(tree, plan, parts);
         if (status == SP_OK)
@@ -88,18 +91,25 @@ class Storage
         return status;
     }
 
-    /* Moves tiers to the host until the arena has its share, and gives that the rest of the room. */
-    sp_status size_arena(int64_t least, int64_t &size, sp_error *error)
+    /* Moves tiers to the host until the window has its share, and gives the arena the rest of the room. */
+    sp_status size_arena(Parts &parts, sp_error *error)
     {
+        int64_t least = least_window(tree, plan, parts.reflections);
         int64_t room = sp_gpu_room(factors.gpu), each = factors.sides() * scalar;
         int64_t later = LATER_VECTORS * static_cast<int64_t>(sp_field_size(factors.field)) * system.a->cols;
-        int64_t wanted = std::max(least * each, static_cast<int64_t>(ARENA_SHARE * room));
+        int64_t wanted = std::max(least * each, static_cast<int64_t>(SHARE_OF_ROOM * room));
+        if (later + wanted > room)
+            later = 0;
         while (evicted < TIERS && beside_arena() + later + wanted > room)
             evicted++;
         int64_t rest = room - beside_arena();
         if (rest < least * each)
             return report_shortage(*factors.gpu, "the largest front", room - rest + least * each, error);
-        size = (rest - (rest - later >= wanted ? later : 0)) / each / LINE * LINE;
+        int64_t arena = (rest - (rest - later >= wanted ? later : 0)) / each;
+        auto ample =
+            static_cast<int64_t>(SHARE_OF_FACTORS * (plan.factor_size + factors.qr.plan.reflections_size));
+        parts.window = std::min(arena, std::max(ample, 2 * least)) / LINE * LINE;
+        parts.spare = arena - parts.window;
         return SP_OK;
     }
 
@@ -156,7 +166,7 @@ class Storage
         carve_streamed_room();
         for (int s = 0; s < factors.sides(); s++) {
             factors.memory.place(factors.side[s].arena, plan.arena_size * scalar);
-            factors.host_memory.place(factors.side[s].home, plan.factor_size * scalar);
+            factors.host_memory.place(factors.side[s].home, plan.home_size * scalar);
             factors.host_memory.place(factors.side[s].spill, plan.spill_size * scalar);
         }
         factors.qr.reflections = factors.side[0].arena;
