@@ -297,7 +297,8 @@ typedef struct {
     double complexity; /* then, the entries of all its levels' matrices over A's */
     spsolve_preconditioner given_up; /* the automatic choice's first, if it has gone on to another */
     spsolve_status given_up_for;     /* why; else SPSOLVE_OK */
-    int64_t reserved[32];
+    int64_t streamed_bytes; /* of host memory, pinned for factors that are too large for the GPU; else 0 */
+    int64_t reserved[31];
 
     char fallback[256]; /* why work meant for the GPU went to the CPU, or empty */
     char message[1024]; /* the cause of a failure, or empty */
@@ -310,8 +311,9 @@ typedef struct spsolve_context spsolve_context;
 typedef struct {
     int32_t threads; /* by default, OpenMP's for the creating thread, within the container's CPU quota */
     int32_t device;
-    int64_t memory; /* the most bytes of host memory that one factorization or solve may add */
-    int64_t reserved[14];
+    int64_t memory;     /* the most bytes of host memory that one factorization or solve may add */
+    int64_t gpu_memory; /* the most bytes of device memory that all the context's handles may hold together */
+    int64_t reserved[13];
 } spsolve_resources;
 
 /* The GPU is started when it is first needed. A NULL context elsewhere stands for a new one with the

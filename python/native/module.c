@@ -9,7 +9,8 @@ static PyObject *create_context(PyObject *module, PyObject *args)
     spsolve_resources resources = {0};
     spsolve_context *context = NULL;
     spsolve_report report;
-    if (!PyArg_ParseTuple(args, "iiL", &resources.threads, &resources.device, &resources.memory))
+    if (!PyArg_ParseTuple(args, "iiLL", &resources.threads, &resources.device, &resources.memory,
+                          &resources.gpu_memory))
         return NULL;
     spsolve_context_create(&resources, &context, &report);
     return outcome(&report, CONTEXT, context);

@@ -166,7 +166,7 @@ PyObject *describe_report(const spsolve_report *r)
     const int64_t *inertia = r->inertia;
     /* clang-format off */
     return Py_BuildValue(
-        "{ss ss sN ss ss ss ss ss sN sN sN sN sN sN sN sN sN sN sN sN sN sN sN"
+        "{ss ss sN ss ss ss ss ss sN sN sN sN sN sN sN sN sN sN sN sN sN sN sN sN"
         " ss sN ss ss ss sN sN sN sN sN sN sN s{sd sd sd sd}}",
         "status", spsolve_status_name(r->status),
         "message", r->message[0] ? r->message : NULL,
@@ -181,6 +181,7 @@ PyObject *describe_report(const spsolve_report *r)
         "flops", number_or_none(r->flops),
         "host_bytes_needed", count_or_none(r->host_bytes_needed),
         "device_bytes_needed", count_or_none(r->device_bytes_needed),
+        "streamed_bytes", count_or_none(r->streamed_bytes),
         "backward_error", number_or_none(r->backward_error),
         "forward_error", number_or_none(r->forward_error),
         "refinement_steps", count_or_none(r->refinement_steps),

@@ -50,6 +50,7 @@ class Options(SolveOptions, total=False):
     wanted: Query | Collection[Query]
     device: int
     memory: int
+    gpu_memory: int
 
 
 def refuse_others(given: Mapping[str, Any], known: Any) -> None:  # noqa: ANN401
@@ -96,7 +97,8 @@ def settle(
     device = settings.pop("device", None)
     if device is None:
         device = devices[0] if devices else 0
-    key = threads_to_take(threads or 0), device, settings.pop("memory", None) or 0
+    memory, gpu_memory = settings.pop("memory", None), settings.pop("gpu_memory", None)
+    key = threads_to_take(threads or 0), device, memory or 0, gpu_memory or 0
     if key not in contexts:
         contexts[key] = require(native.create_context(*key), (0, 0))
     return contexts[key], settings

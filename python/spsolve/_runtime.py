@@ -32,7 +32,7 @@ _IS_CONFINED = _has_lost_openmp_threads()  # for which it would wait for ever
 with _brief_spinning():
     from . import _native as native
 
-contexts: dict[tuple[int, int, int], object] = {}
+contexts: dict[tuple[int, int, int, int], object] = {}
 _inherited: list[object] = []  # never freed, as their GPU is the parent's
 
 

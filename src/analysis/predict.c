@@ -15,6 +15,22 @@ static const double LEVEL_SECONDS = 15e-6, CHILD_SECONDS = 1e-6, PIVOT_SECONDS =
 /* QR takes about this many times the flops of Cholesky on the same tree. On the GPU, waits bound its rate. */
 static const double REFLECTION_FACTOR = 6, DEVICE_REFLECTION_FLOPS = 6e12;
 
+/* QR's reflections and R together take about this many times R's entries. */
+static const double REFLECTION_ENTRIES = 3;
+
+/* The uploads, and the rest of the GPU's start, during which the CPU could have been factoring. In a loop, a
+ * GPU that is running has only its launches and waits to make up for. */
+static const double DEVICE_SETUP_SECONDS = 0.03, DEVICE_STEP_SECONDS = 0.002;
+
+/* Padding and update matrices bring the factors to about this many times their entries. */
+static const double WORKING_FACTOR = 1.4;
+enum { DEVICE_VECTORS = 24 };
+
+/* Bytes a second: over PCIe 4.0 x16, and of host memory that is being pinned. */
+static const double BUS_RATE = 20e9, PINNING_RATE = 5e9;
+
+enum { DOUBLE_SOLVES = 2, SINGLE_SOLVES = 4 }; /* that refinement usually takes */
+
 static double seconds_at(const sp_system *system, double flop_rate, double entry_rate)
 {
     bool complex = system->field == SP_COMPLEX;
@@ -25,8 +41,8 @@ static double seconds_at(const sp_system *system, double flop_rate, double entry
 
 double sp_host_seconds(const sp_system *system, int threads)
 {
-    double speedup = sqrt(threads);
-    return seconds_at(system, CORE_FLOPS * threads, CORE_ENTRIES * speedup) +
+    double speedup = sqrt(threads), lanes = system->single ? 2 : 1;
+    return seconds_at(system, CORE_FLOPS * lanes * threads, CORE_ENTRIES * speedup) +
            system->tree->nfronts / (CORE_FRONTS * speedup);
 }
 
@@ -51,9 +67,87 @@ static double device_latency(const sp_system *system)
     return total;
 }
 
-double sp_device_seconds(const sp_system *system, double flop_rate)
+static double scalar_bytes(const sp_system *system)
 {
+    return (double)sp_field_size(system->field) / (system->single ? 2 : 1);
+}
+
+static double factor_bytes(const sp_system *system)
+{
+    double copies = system->kind == SP_QR ? REFLECTION_ENTRIES : sp_kind_sides(system->kind);
+    return copies * (double)system->tree->factor_nnz * scalar_bytes(system);
+}
+
+/* A with its map into the fronts, and the vectors of refinement, which are never streamed. */
+static double fixed_bytes(const sp_system *system)
+{
+    double size = (double)sp_field_size(system->field);
+    return (double)sp_matrix_nnz(system->a) * (size + 2 * sizeof(sp_idx)) +
+           (double)system->tree->n * DEVICE_VECTORS * size;
+}
+
+double sp_resident_bytes(const sp_system *system)
+{
+    return fixed_bytes(system) + WORKING_FACTOR * factor_bytes(system);
+}
+
+/* Each front's columns of the factor must be on the device at once. */
+static double least_streaming_bytes(const sp_system *system)
+{
+    const sp_tree *tree = system->tree;
+    double most = 0;
+    for (sp_idx f = 0; f < tree->nfronts; f++) {
+        double pivots = sp_tree_pivots(tree, f);
+        most = fmax(most, pivots * (pivots / 2 + sp_tree_contribution(tree, f)));
+    }
+    return fixed_bytes(system) + most * sp_kind_sides(system->kind) * scalar_bytes(system);
+}
+
+static bool is_streamed(const sp_system *system, sp_card card)
+{
+    return sp_resident_bytes(system) > card.room;
+}
+
+/* The factorization moves the factors' bytes over the bus about twice, and so does each solve. */
+static double streaming_seconds(const sp_system *system, sp_card card)
+{
+    if (least_streaming_bytes(system) > card.room)
+        return INFINITY;
+    return 2 * (1 + (system->single ? SINGLE_SOLVES : DOUBLE_SOLVES)) * factor_bytes(system) / BUS_RATE;
+}
+
+double sp_device_seconds(const sp_system *system, sp_card card)
+{
+    double flop_rate = system->single ? card.fp32_rate : card.fp64_rate;
     if (system->kind == SP_QR)
         flop_rate = SP_MIN(flop_rate, DEVICE_REFLECTION_FLOPS);
-    return device_latency(system) + seconds_at(system, flop_rate, DEVICE_ENTRIES);
+    return device_latency(system) + seconds_at(system, flop_rate, DEVICE_ENTRIES) +
+           (is_streamed(system, card) ? streaming_seconds(system, card) : 0);
+}
+
+static double setup_seconds(sp_machine machine)
+{
+    return machine.is_warm ? DEVICE_STEP_SECONDS : DEVICE_SETUP_SECONDS;
+}
+
+bool sp_device_may_gain(const sp_system *system, sp_machine machine)
+{
+    return sp_host_seconds(system, machine.threads) > setup_seconds(machine);
+}
+
+static bool device_gains(const sp_system *system, sp_machine machine, sp_card card)
+{
+    bool pins = is_streamed(system, card) && !machine.is_loop; /* a loop does so only once */
+    double pinning = pins ? WORKING_FACTOR * factor_bytes(system) / PINNING_RATE : 0;
+    return setup_seconds(machine) + pinning + sp_device_seconds(system, card) <
+           sp_host_seconds(system, machine.threads);
+}
+
+sp_choice sp_choose_side(const sp_system *system, sp_machine machine, sp_card card)
+{
+    if (device_gains(system, machine, card))
+        return SP_DEVICE_IS_QUICKER;
+    sp_card larger = {card.fp64_rate, card.fp32_rate, INFINITY};
+    return is_streamed(system, card) && device_gains(system, machine, larger) ? SP_DEVICE_IS_TOO_SMALL
+                                                                              : SP_HOST_IS_QUICKER;
 }

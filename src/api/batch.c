@@ -317,6 +317,7 @@ static void take_worst(sp_report *worst, const sp_report *own)
     worst->residual_2norm = fmax(worst->residual_2norm, own->residual_2norm);
     worst->refinement_steps = SP_MAX(worst->refinement_steps, own->refinement_steps);
     worst->iterations = SP_MAX(worst->iterations, own->iterations);
+    worst->streamed_bytes += own->streamed_bytes;
     worst->refactored |= own->refactored;
     worst->is_verified = false; /* an inertia is one member's */
     worst->time.analyse += own->time.analyse;

@@ -202,6 +202,7 @@ static void report_findings(const api_call *call, spsolve_report *report)
     report->flops = found->factor_nnz < 0 ? NAN : found->flops;
     report->host_bytes_needed = found->factor_nnz < 0 ? -1 : found->host_bytes_needed;
     report->device_bytes_needed = found->factor_nnz < 0 ? -1 : found->device_bytes_needed;
+    report->streamed_bytes = found->factor_nnz < 0 ? -1 : found->streamed_bytes;
     report->rank = found->rank;
     for (int k = 0; k < 3 && (found->has_inertia || found->method == SP_METHOD_CHOL) && found->is_verified;
          k++)

@@ -15,6 +15,7 @@ static sp_status create(spsolve_resources resources, spsolve_context **out)
         sp_gpu_free(gpu);
         return SP_NOMEM;
     }
+    sp_gpu_limit_memory(gpu, resources.gpu_memory);
     int threads = resources.threads ? resources.threads : omp_get_max_threads();
     if (!resources.threads && threads > 1)
         threads = SP_MIN(threads, sp_cpu_quota());
@@ -41,10 +42,12 @@ spsolve_status spsolve_context_create(const spsolve_resources *resources, spsolv
         return api_end(&call, API_REFUSE(&call, "`out` is NULL"), report);
     *out = NULL;
     spsolve_resources wanted = resources ? *resources : (spsolve_resources){0};
-    bool is_bad = api_check_range(&call, "the resources", "threads", wanted.threads, 0, MOST_THREADS) ||
-                  api_check_range(&call, "the resources", "device", wanted.device, 0, INT32_MAX) ||
-                  api_check_range(&call, "the resources", "memory", wanted.memory, 0, INT64_MAX / 2) ||
-                  api_check_reserved(&call, "the resources", wanted.reserved, sizeof wanted.reserved);
+    bool is_bad =
+        api_check_range(&call, "the resources", "threads", wanted.threads, 0, MOST_THREADS) ||
+        api_check_range(&call, "the resources", "device", wanted.device, 0, INT32_MAX) ||
+        api_check_range(&call, "the resources", "memory", wanted.memory, 0, INT64_MAX / 2) ||
+        api_check_range(&call, "the resources", "gpu_memory", wanted.gpu_memory, 0, INT64_MAX / 2) ||
+        api_check_reserved(&call, "the resources", wanted.reserved, sizeof wanted.reserved);
     return api_end(&call, is_bad ? SP_INVALID_INPUT : create(wanted, out), report);
 }
 

@@ -47,6 +47,17 @@ static sp_status try_without_gpu(sp_solver *solver, sp_error *error)
     return move_to_cpu(solver, cause.message, error);
 }
 
+static bool gpu_is_full(const sp_solver *solver, sp_status failure)
+{
+    return failure == SP_NOMEM && solver->factors.gpu && solver->report.backend == SP_BACKEND_GPU;
+}
+
+static sp_status try_host_memory(sp_solver *solver, sp_error *error)
+{
+    sp_status status = sp_hand_over_for_room(solver, error);
+    return status ? status : sp_attempt_factor(solver, error);
+}
+
 /* ---- New pivots for a program's rows, which takes far less than a new order ---- */
 
 static bool pivots_help(const sp_solver *solver, sp_status failure)
@@ -61,6 +72,25 @@ static bool own_analysis_helps(const sp_solver *solver, sp_status failure)
 {
     return solver->is_inherited && (is_numerical(solver, failure) || failure == SP_NOT_SYMMETRIC ||
                                     (failure == SP_NOT_DEFINITE && is_automatic(solver)));
+}
+
+/* ---- The same analysis in double precision: single never has the last word ---- */
+
+static bool double_helps(const sp_solver *solver, sp_status failure)
+{
+    return solver->factors.system.single && (is_numerical(solver, failure) || failure == SP_NOT_DEFINITE);
+}
+
+static sp_status try_double(sp_solver *solver, sp_error *error)
+{
+    solver->report.precision = SP_DOUBLE;
+    sp_error cause = {0};
+    sp_status status =
+        sp_place_again(solver, solver->was_cholesky ? SP_METHOD_CHOL : solver->recipe.method, false, &cause);
+    if (status && cause.message[0])
+        return sp_fail(error, status, "single precision is not enough for A, and in double %s",
+                       cause.message);
+    return status ? status : sp_attempt_factor(solver, error);
 }
 
 /* ---- The CPU again, for what fixed pivots cannot settle ---- */
@@ -91,25 +121,6 @@ static sp_status try_cpu_for_digits(sp_solver *solver, sp_error *error)
                            ? "QR without row exchanges was not accurate enough"
                            : "pivoting within blocks was not accurate enough",
                        error);
-}
-
-/* ---- The same analysis in double precision: single never has the last word ---- */
-
-static bool double_helps(const sp_solver *solver, sp_status failure)
-{
-    return solver->factors.system.single && (is_numerical(solver, failure) || failure == SP_NOT_DEFINITE);
-}
-
-static sp_status try_double(sp_solver *solver, sp_error *error)
-{
-    solver->report.precision = SP_DOUBLE;
-    sp_error cause = {0};
-    sp_status status =
-        sp_place_again(solver, solver->was_cholesky ? SP_METHOD_CHOL : solver->recipe.method, false, &cause);
-    if (status && cause.message[0])
-        return sp_fail(error, status, "single precision is not enough for A, and in double %s",
-                       cause.message);
-    return status ? status : sp_attempt_factor(solver, error);
 }
 
 /* ---- QR of all rows, if setting the dense ones aside has cost digits or left the rank unsettled ---- */
@@ -317,11 +328,12 @@ static const struct {
     sp_status (*prepare)(sp_solver *solver, sp_error *error);
 } ATTEMPTS[] = {
     {gpu_failed, try_without_gpu},
+    {gpu_is_full, try_host_memory},
     {pivots_help, sp_attempt_repivot},
     {own_analysis_helps, sp_attempt_afresh},
+    {double_helps, try_double},
     {gpu_doubts_rank, try_cpu_for_rank},
     {gpu_lost_digits, try_cpu_for_digits},
-    {double_helps, try_double},
     {rank_is_confirmed, trust_rank},
     {full_rank_helps, try_full_rank},
     {fit_helps, try_fit},

@@ -1,21 +1,11 @@
-/* Where the work runs, and whether it fits there. */
+/* Where the work runs, and why it has left the GPU. */
 #include <omp.h>
 #include <stdio.h>
 
 #include "analysis/predict.h"
 #include "base/parallel.h"
 #include "cuda/sparse/sparse.h"
-#include "direct/fronts/fronts.h"
-#include "direct/qr/qr.h"
-#include "driver/footprint.h"
-#include "driver/foreign.h"
 #include "driver/state.h"
-
-/* The uploads, and the rest of the GPU's start, during which the CPU could have been factoring. */
-static const double DEVICE_SETUP_SECONDS = 0.03;
-
-/* In a loop, a GPU that is running has only its launches and waits to make up for. */
-static const double DEVICE_STEP_SECONDS = 0.002;
 
 /* The first reason stands. */
 static void give_reason(sp_report *report, const char *reason)
@@ -63,7 +53,7 @@ void sp_note_fallback(sp_solver *solver, const char *reason)
     if (solver->options.backend == SP_BACKEND_GPU || report->backend == SP_BACKEND_GPU)
         give_reason(report, reason);
     report->backend = SP_BACKEND_CPU;
-    report->device_bytes_needed = 0;
+    report->device_bytes_needed = report->streamed_bytes = 0;
     solver->host_only = true;
 }
 
@@ -84,190 +74,68 @@ static const char *obstacle_to_gpu(const sp_solver *solver)
     return solver->recipe.careful ? "A needs strict pivoting" : NULL;
 }
 
-static sp_status choose_backend(sp_solver *solver, sp_error *error)
+/* The host's half. */
+static sp_machine machine_of(const sp_solver *solver)
+{
+    sp_gpu *gpu = solver->context.gpu;
+    bool is_loop = solver->a->keeps_zeros;
+    return (sp_machine){.threads = omp_get_max_threads(),
+                        .is_loop = is_loop,
+                        .is_warm = is_loop && gpu && sp_gpu_is_running(gpu)};
+}
+
+static sp_card card_of(const sp_gpu_info *info, double room)
+{
+    return (sp_card){info->fp64_rate, info->fp32_rate, room};
+}
+
+static void weigh_gpu(sp_solver *solver, sp_machine machine, const sp_gpu_info *info)
 {
     const sp_system *system = &solver->factors.system;
+    double room = (double)sp_gpu_room(solver->context.gpu);
+    sp_choice choice = sp_choose_side(system, machine, card_of(info, room));
+    if (choice == SP_DEVICE_IS_QUICKER)
+        solver->report.backend = SP_BACKEND_GPU;
+    if (choice != SP_DEVICE_IS_TOO_SMALL)
+        return;
+    sp_error why;
+    sp_fail(&why, SP_NOMEM, "the factorization needs about %.3g GiB on the GPU, which has room for %.3g GiB",
+            sp_resident_bytes(system) * 0x1p-30, room * 0x1p-30);
+    give_reason(&solver->report, why.message);
+}
+
+sp_status sp_choose_backend(sp_solver *solver, sp_error *error)
+{
     bool forced = solver->options.backend == SP_BACKEND_GPU;
     const char *obstacle = obstacle_to_gpu(solver);
-    bool possible = !obstacle;
-    double on_host = sp_host_seconds(system, omp_get_max_threads());
+    sp_machine machine = machine_of(solver);
     solver->report.backend = SP_BACKEND_CPU;
     /* The host has solved with a triangle in the time that its analysis for the GPU would take. */
-    if (!forced && solver->recipe.method == SP_METHOD_TRI)
-        return SP_OK;
-    bool is_warm_loop =
-        solver->a->keeps_zeros && solver->context.gpu && sp_gpu_is_running(solver->context.gpu);
-    double overhead = is_warm_loop ? DEVICE_STEP_SECONDS : DEVICE_SETUP_SECONDS;
-    if (solver->factors.analysis->program || (!forced && !(possible && on_host > overhead)))
+    bool may_gain = !obstacle && solver->recipe.method != SP_METHOD_TRI &&
+                    sp_device_may_gain(&solver->factors.system, machine);
+    if (solver->factors.analysis->program || !(forced || may_gain))
         return SP_OK;
 
     sp_gpu_info info;
     bool usable = false;
     sp_status status = await_gpu(solver, &solver->report.time.analyse, &info, &usable, error);
-    if (usable && !possible)
+    if (usable && obstacle)
         sp_note_fallback(solver, obstacle);
-    else if (usable && (forced || overhead + sp_device_seconds(system, info.fp64_rate) < on_host))
+    else if (usable && forced)
         solver->report.backend = SP_BACKEND_GPU;
+    else if (usable)
+        weigh_gpu(solver, machine, &info);
     return status;
 }
 
-sp_status sp_predict_memory(sp_solver *solver, double needed, const char *what, sp_error *error)
+sp_status sp_reconsider_gpu(sp_solver *solver, sp_error *error)
 {
-    const sp_context *context = &solver->context;
-    if (!context->is_guest && sp_is_worth_asking(context, needed))
-        sp_memory_trim();
-    solver->report.host_bytes_needed =
-        (int64_t)fmin(needed + (context->is_guest ? 0 : (double)sp_memory_resident()), 0x1p62);
-    return sp_require_room(context, needed, what, error);
-}
-
-/* For Cholesky factors that do not fit, where x is all that is wanted of them. */
-static void suggest_multigrid(const sp_solver *solver, sp_error *error)
-{
-    const sp_options *options = &solver->options;
-    if (solver->recipe.method == SP_METHOD_CHOL && !options->wanted && !options->bordered &&
-        !options->singular)
-        sp_elaborate(error, "if A is positive definite, multigrid may need far less: try `method=cg` "
-                            "`preconditioner=amg`, with `coords` for elasticity");
-}
-
-/* Whether the steps still to come fit in host memory. */
-static sp_status require_host_memory(sp_solver *solver, sp_error *error)
-{
-    const sp_factors *factors = &solver->factors;
-    bool on_host = solver->report.backend == SP_BACKEND_CPU && solver->recipe.method != SP_METHOD_TRI;
-    sp_prediction prediction = {0};
-    const sp_program *program = factors->analysis->program;
-    if (program)
-        prediction.bytes = program->size * (double)sp_field_size(factors->a->field);
-    else if ((on_host || factors->system.kind == SP_QR) &&
-             sp_fronts_predict(&factors->system, sp_solve_width(solver), &prediction) != SP_OK)
-        return SP_NOMEM;
-    if (prediction.reflection_flops > 0)
-        solver->report.flops = prediction.reflection_flops;
-    double inverse = 0;
-    if (on_host && solver->options.wanted & SP_WANTS_INVERSE &&
-        sp_fronts_predict_inverse(&factors->system, &inverse))
-        return SP_NOMEM;
-    double pool = on_host ? fmax(prediction.bytes, prediction.factor_bytes + inverse) : 0;
-    double needed = sp_analysis_completion_bytes(factors->analysis) + pool + sp_solve_footprint(solver);
-    sp_status status = sp_predict_memory(solver, needed, "the factorization", error);
-    if (status)
-        suggest_multigrid(solver, error);
-    if (status && on_host && factors->system.kind != SP_QR && !solver->context.is_guest)
-        sp_elaborate(error, "spsolve-mpi can spread the factors over several machines, or keep them on disk");
-    return status;
-}
-
-sp_status sp_hand_over(sp_solver *solver, const char *reason, sp_error *error)
-{
-    sp_note_fallback(solver, reason);
-    sp_factors *factors = &solver->factors;
-    sp_status status = sp_factors_entrust(factors, sp_engine_for(factors->analysis, false), NULL, error);
-    return status ? status : require_host_memory(solver, error);
-}
-
-static sp_status upload(sp_solver *solver, sp_error *error)
-{
-    sp_factors *factors = &solver->factors;
-    sp_error cause = {0};
-    if (solver->recipe.method != SP_METHOD_TRI &&
-        !sp_gpu_can_factor(solver->context.gpu, factors->system.kind, factors->system.field))
-        return sp_hand_over(solver, "this GPU has too little shared memory for this method in complex",
-                            error);
-    if (sp_qr_has_heavy_rows(factors))
-        return sp_hand_over(solver, "the rows differ so much in weight that QR must exchange them", error);
-    sp_status status =
-        sp_factors_entrust(factors, sp_engine_for(factors->analysis, true), solver->context.gpu, &cause);
-    if (status && solver->options.backend == SP_BACKEND_AUTO)
-        return sp_hand_over(solver, cause.message[0] ? cause.message : "out of memory", error);
-    if (status) {
-        *error = cause;
-        if (status == SP_NOMEM)
-            suggest_multigrid(solver, error);
-        return status;
+    sp_status status = sp_choose_backend(solver, error);
+    if (!status && solver->report.backend == SP_BACKEND_CPU) {
+        give_reason(&solver->report, "single precision was not enough, and in double the CPU is quicker");
+        sp_note_fallback(solver, "");
     }
-    solver->report.device_bytes_needed = sp_factors_device_bytes(factors);
-    return sp_factors_device_system(factors) ? SP_OK
-                                             : require_host_memory(solver, error); /* the host will refine */
-}
-
-/* Completing an analysis frees what it has held, and tells the size of QR's reflections. So only a problem
- * that is far too large is judged before that. */
-static bool is_hopeless(const sp_solver *solver)
-{
-    const sp_factors *factors = &solver->factors;
-    double least = fmax(sp_analysis_completion_bytes(factors->analysis),
-                        (double)factors->system.tree->factor_nnz * sizeof(float));
-    return sp_is_worth_asking(&solver->context, least) &&
-           least > (double)sp_memory_available(sp_process_limit(&solver->context));
-}
-
-/* Gives factors whose analysis is complete to the report's back end. */
-static sp_status entrust(sp_solver *solver, sp_error *error)
-{
-    sp_factors *factors = &solver->factors;
-    sp_foreign *foreign = solver->options.foreign;
-    if (!foreign && solver->report.backend == SP_BACKEND_GPU)
-        return upload(solver, error);
-    const sp_engine *engine = foreign ? &foreign->engine : sp_engine_for(factors->analysis, false);
-    sp_status status = sp_factors_entrust(factors, engine, NULL, error);
-    if (status || !foreign)
-        return status;
-    foreign->solve_bytes = sp_solve_footprint(solver);
-    return foreign->analyse(foreign, factors, &solver->report, error);
-}
-
-/* A program takes long to compile, and so pays only in a loop. */
-static sp_status complete(sp_solver *solver)
-{
-    sp_analysis *analysis = solver->factors.analysis;
-    if (sp_analysis_is_complete(analysis))
-        return SP_OK;
-    bool may_flatten = solver->a->keeps_zeros && solver->report.backend == SP_BACKEND_CPU &&
-                       solver->recipe.method == SP_METHOD_LU && !solver->recipe.careful &&
-                       !solver->factors.system.single && !(solver->options.wanted & ~SP_WANTS_DETERMINANT);
-    sp_status status = may_flatten ? sp_analysis_flatten(analysis) : SP_OK;
-    solver->report.factor_nnz = analysis->factor_nnz;
-    solver->report.flops = analysis->flops;
-    return status || sp_analysis_is_complete(analysis) ? status : sp_analysis_complete(analysis);
-}
-
-sp_status sp_place_factors(sp_solver *solver, sp_error *error)
-{
-    sp_report *report = &solver->report;
-    sp_factors *factors = &solver->factors;
-    sp_reclaim_processor(); /* the predictions count the threads */
-    if (solver->options.foreign)
-        return sp_analysis_complete(factors->analysis) ? SP_NOMEM : entrust(solver, error);
-    sp_status status = choose_backend(solver, error);
-    /* The GPU's factors are always double, a triangular matrix is its own factor, queries take no others,
-     * and a solve that has gone over to double stays there. */
-    if (report->backend == SP_BACKEND_GPU || solver->recipe.method == SP_METHOD_TRI ||
-        solver->options.wanted || solver->options.bordered)
-        report->precision = SP_DOUBLE;
-    factors->system.single = report->precision != SP_DOUBLE;
-    if (!status && is_hopeless(solver))
-        status = require_host_memory(solver, error);
-    if (!status)
-        status = complete(solver);
-    if (!status)
-        status = require_host_memory(solver, error);
-    return status || solver->options.analysis_only ? status : entrust(solver, error);
-}
-
-sp_status sp_place_again(sp_solver *solver, sp_method method, bool single, sp_error *error)
-{
-    sp_factors *factors = &solver->factors;
-    sp_status status = sp_factors_entrust(factors, NULL, NULL, error);
-    solver->recipe.method = method;
-    solver->report.method = solver->stands_in_for_qr ? SP_METHOD_QR : method;
-    factors->system.kind = sp_recipe_kind(solver->recipe);
-    factors->system.single = single;
-    factors->memory_limit = 0;
-    if (!status && solver->report.backend != SP_BACKEND_GPU && !solver->options.foreign)
-        status = require_host_memory(solver, error);
-    return status ? status : entrust(solver, error);
+    return status;
 }
 
 void sp_announce_factoring(sp_solver *solver)
@@ -277,8 +145,9 @@ void sp_announce_factoring(sp_solver *solver)
         return;
     sp_gpu_info info;
     bool on_gpu = solver->factors.gpu && sp_gpu_wait(solver->context.gpu, &info, &(sp_error){0}) == SP_OK;
+    double room = solver->report.streamed_bytes ? (double)solver->report.device_bytes_needed : INFINITY;
     sp_progress_begin(system->progress, "factoring",
-                      on_gpu ? sp_device_seconds(system, info.fp64_rate)
+                      on_gpu ? sp_device_seconds(system, card_of(&info, room))
                              : sp_host_seconds(system, omp_get_max_threads()));
 }
 

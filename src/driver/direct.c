@@ -48,6 +48,7 @@ static sp_status recall(sp_solver *solver, sp_status last, const nearest_miss *m
     solver->report.time = now.time;
     solver->report.backend = now.backend;
     solver->report.precision = now.precision;
+    solver->report.streamed_bytes = now.streamed_bytes;
     solver->report.gpu_failed = now.gpu_failed;
     memcpy(solver->report.fallback, now.fallback, sizeof now.fallback);
     solver->report.has_x = sp_blocks_recall(blocks);

@@ -119,6 +119,7 @@ typedef struct {
     int64_t host_bytes_needed,
         device_bytes_needed; /* predicted peaks from the analysis on; device: 0 on the CPU */
     int64_t peak_device_bytes;
+    int64_t streamed_bytes; /* of host memory, pinned for factors that are too large for the GPU; else 0 */
 
     sp_idx rank;       /* QR only, else -1 */
     bool has_inertia;  /* LDL of a real symmetric or Hermitian matrix */

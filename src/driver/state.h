@@ -117,9 +117,14 @@ sp_status sp_predict_memory(sp_solver *solver, double needed, const char *what, 
 /* Chooses the back end for new factors, makes sure that they fit there, and completes their analysis. */
 sp_status sp_place_factors(sp_solver *solver, sp_error *error);
 
-/* The same for factors that are to change their kind or precision. They stay on their back end if they can.
- */
+/* The same for factors that are to change their kind or precision. They stay on their back end if they can,
+ * unless they go over to double on a GPU that is slow in it. */
 sp_status sp_place_again(sp_solver *solver, sp_method method, bool single, sp_error *error);
+
+/* Sets the report's back end for the factors' kind and precision. The second is for factors that the GPU has
+ * held in single precision, and gives a reason if they leave it. */
+sp_status sp_choose_backend(sp_solver *solver, sp_error *error);
+sp_status sp_reconsider_gpu(sp_solver *solver, sp_error *error);
 
 /* Tells whoever watches that placed factors are about to be computed, and how long that may take. */
 void sp_announce_factoring(sp_solver *solver);
@@ -136,6 +141,10 @@ bool sp_may_leave_gpu(const sp_solver *solver);
 
 /* Moves the rest of the work to the CPU, and reports why if the GPU had it or was asked to. */
 sp_status sp_hand_over(sp_solver *solver, const char *reason, sp_error *error);
+
+/* The same after an SP_NOMEM of the GPU's, which `error` holds. If the host has no room either, the message
+ * has both sides' figures. */
+sp_status sp_hand_over_for_room(sp_solver *solver, sp_error *error);
 
 /* Sets the report's norms, on the GPU if there is one. */
 sp_status sp_check_residual(sp_solver *solver, const sp_dense *x, const sp_dense *b, sp_error *error);

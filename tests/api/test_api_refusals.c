@@ -352,7 +352,8 @@ static void null_arguments(void **state)
 static void resources(void **state)
 {
     (void)state;
-    const spsolve_resources bad[] = {{.threads = -1}, {.device = -1}, {.memory = -1}, {.reserved[13] = 1}};
+    const spsolve_resources bad[] = {
+        {.threads = -1}, {.device = -1}, {.memory = -1}, {.gpu_memory = -1}, {.reserved[12] = 1}};
     spsolve_context *own = usual_context;
     for (size_t k = 0; k < SP_COUNT(bad); k++)
         assert_refused(spsolve_context_create(&bad[k], &own, &report), "the resources");

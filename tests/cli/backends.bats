@@ -102,3 +102,47 @@ load common
     exits 0 -R=chol -backend=both -json
     [[ $(jq -sc 'map(.backend)' <<<"$output") == '["cpu","gpu"]' ]]
 }
+
+@test "-gpu-memory changes nothing without a GPU" {
+    hide_gpus
+    exits 0 -json -backend=auto -gpu-memory=1K
+    record '.backend == "cpu" and .fallback == null and .streamed_bytes == 0'
+}
+
+@test "under -gpu-memory the factors are streamed, and x keeps its bits" {
+    needs_gpu
+    local flags=(-json -backend=gpu -P=nd "$SAMPLES/lap3D_7pt_n20.mtx") limit
+    for choice in -R=chol -R=lu -precision=mixed; do
+        exits 0 "${flags[@]}" "$choice" -out=whole.mtx
+        record '.streamed_bytes == 0'
+        limit=$(jq '.device_bytes_needed * 0.85 | floor' <<<"$output")
+        exits 0 "${flags[@]}" "$choice" -out=streamed.mtx -gpu-memory="$limit"
+        record ".backend == \"gpu\" and .fallback == null and .peak_device_bytes <= $limit"
+        record '.streamed_bytes > 0 and .host_bytes_needed > .streamed_bytes'
+        cmp whole.mtx streamed.mtx
+    done
+}
+
+@test "work for which the GPU has no room goes to the CPU" {
+    needs_gpu
+    for method in chol qr cg; do
+        exits 0 -json -backend=gpu -gpu-memory=10K -R=$method "$SAMPLES/lap2D_5pt_n100.mtx"
+        record '.backend == "cpu" and .residual_on == "cpu" and .peak_device_bytes <= 10240 and .streamed_bytes == 0'
+        says '^spsolve: warning: using the CPU: .*GiB'
+    done
+}
+
+@test "if the host has no room either, the message has the figures of both" {
+    needs_gpu
+    awk 'BEGIN { n = 30000; print "%%MatrixMarket matrix coordinate real symmetric"; print n, n, 2 * n - 1
+        for (i = 1; i <= n; i++) { print i, i, n; if (i > 1) print i, 1, 1 } }' >arrow.mtx
+    exits 5 -backend=gpu -P=none -gpu-memory=100M -memory=2G arrow.mtx
+    says 'GiB.*; and on the CPU .*GiB'
+}
+
+@test "single-precision factors that fail on the GPU give way to double ones there" {
+    needs_gpu
+    matrix 'array real symmetric' '2 2' 1 1 1.00000000001 >a.mtx
+    exits 0 -json -backend=gpu -precision=mixed -R=chol a.mtx
+    record '.precision == "double" and .backend == "gpu" and .fallback == null'
+}

@@ -34,7 +34,7 @@ load common
 
 @test "a bad or missing value names its flag" {
     for flag in -threads={0,-1,2x,1.5,99999999999999999999} -base=2 -device=-1 -memory={0,8X,G,-1G,nan,1e30} \
-        -timeout={0,-1,1m,inf} -digits={-1,16,6.5,all,} -force=yes -out= -R -cond=yes; do
+        -gpu-memory={0,8X,-1G} -timeout={0,-1,1m,inf} -digits={-1,16,6.5,all,} -force=yes -out= -R -cond=yes; do
         exits 2 "$flag"
         says "^spsolve: ${flag%%=*} "
         [[ -z $output ]]
@@ -50,7 +50,7 @@ load common
     for flags in '-transpose -adjoint' '-info -analyse' '-info -out=x' '-info -cond' '-info -rhs=b' \
         '-R=tri -P=metis' '-backend=cpu -device=0' '- -rhs=-' '-out=- -save=-' '-out=x -save=x' \
         '-json -csv' 'a.mtx b.mtx -out=x' '-R=lu,qr -save=-' 'a.mtx b.mtx -rhs=-' '-R=lu,qr -M=ilu' \
-        '-info -force' '-analyse -digits=6' '-R=cg -digits=0'; do
+        '-info -force' '-analyse -digits=6' '-R=cg -digits=0' '-backend=cpu -gpu-memory=1G'; do
         read -ra words <<<"$flags"
         exits 2 "${words[@]}"
     done

@@ -31,9 +31,9 @@ truss() {
     exits 0 -R=cg -M=amg -tol=1e-8 -json
     record '.preconditioner == "amg" and .iterations <= 25 and .levels > 1 and .complexity > 1'
     exits 0 -R=cg -M=amg,ic -csv
-    prints '.*,levels,complexity,given_up,given_up_for'
-    prints '.*,amg,.*,[2-9],[12]\.[0-9]+,,'
-    prints '.*,ic,.*,,,,'
+    prints '.*,levels,complexity,given_up,given_up_for,streamed_bytes'
+    prints '.*,amg,.*,[2-9],[12]\.[0-9]+,,,0'
+    prints '.*,ic,.*,,,,,0'
 }
 
 @test "-coords and -modes choose multigrid, and save iterations" {

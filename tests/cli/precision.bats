@@ -4,10 +4,9 @@
 load common
 load systems
 
-# used PRECISION: the record names it, or double if the GPU was asked to factor.
+# used PRECISION: the record names it.
 used() {
-    record --arg asked "$1" --arg on "$BACKEND" \
-        '.precision == $asked or ($on == "gpu" and .precision == "double")'
+    record --arg asked "$1" '.precision == $asked'
 }
 
 @test "mixed precision gives double's solution for every kind of matrix" {

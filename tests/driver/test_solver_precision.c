@@ -16,7 +16,6 @@ static void multiply_values(void *values, sp_field field, int64_t count, double 
 
 static void expect_precision(const trial *t, sp_precision wanted)
 {
-    wanted = t->report.backend == SP_BACKEND_GPU || t->report.fallback[0] ? SP_DOUBLE : wanted;
     expect(t, t->report.precision == wanted, "precision %d, not %d", t->report.precision, wanted);
 }
 

@@ -153,6 +153,7 @@ def test_bad_operands(a, b, error, words):
         ({"transpose": True, "adjoint": True}, ValueError, "not both"),
         ({"method": "cg", "x0": np.ones(2)}, ValueError, "x0 has the shape"),
         ({"memory": 1}, spsolve.Error, "memory"),
+        ({"gpu_memory": -1}, ValueError, "gpu_memory"),
     ],
 )
 def test_bad_options(options, error, words):

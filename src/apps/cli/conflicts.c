@@ -39,6 +39,8 @@ static const char *general_conflict(const cli_options *o)
         return "-P has no meaning for -R=tri, which does not reorder";
     if (o->backend == SP_BACKEND_CPU && o->device != CLI_NOT_GIVEN)
         return "-device has no meaning for -backend=cpu";
+    if (o->backend == SP_BACKEND_CPU && o->gpu_memory)
+        return "-gpu-memory has no meaning for -backend=cpu";
     if (cli_standard_inputs(o) > 1)
         return "two files cannot both be standard input";
     if (cli_standard_outputs(o) > 1)

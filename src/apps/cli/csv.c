@@ -25,13 +25,10 @@
 
 static const char *const *columns_for(const cli_options *options)
 {
-    static const char *const solve[] = {SOLVE_COLUMNS,     "forward_error",
-                                        "analysis_reused", "asked.method",
-                                        "asked.ordering",  "asked.preconditioner",
-                                        "asked.precision", "asked.backend",
-                                        QUERY_COLUMNS,     "levels",
-                                        "complexity",      "given_up",
-                                        "given_up_for",    NULL};
+    static const char *const solve[] = {
+        SOLVE_COLUMNS,          "forward_error",   "analysis_reused", "asked.method",   "asked.ordering",
+        "asked.preconditioner", "asked.precision", "asked.backend",   QUERY_COLUMNS,    "levels",
+        "complexity",           "given_up",        "given_up_for",    "streamed_bytes", NULL};
     static const char *const info[] = {INFO_COLUMNS, NULL};
     static const char *const cluster[] = {CLUSTER_COLUMNS, "forward_error", NULL};
     return cli_this.is_cluster ? cluster : options->info ? info : solve;

@@ -122,6 +122,8 @@ const cli_flag cli_flags[] = {
     {"threads", CLI_INTEGER, SETS(threads), .help = "how many CPU threads; by default all", .least = 1,
      .most = CLI_MOST_THREADS},
     {"memory", CLI_SIZE, SETS(memory), .help = "a limit on host memory, such as 8G"},
+    {"gpu-memory", CLI_SIZE, SETS(gpu_memory),
+     .help = "a limit on device memory; larger factors are streamed"},
     {"timeout", CLI_SECONDS, SETS(timeout), .help = "give up on a run after so long"},
     {"threads", CLI_INTEGER, CLUSTER(threads), .help = "how many threads in each rank; by default 1",
      .least = 1, .most = CLI_MOST_THREADS},

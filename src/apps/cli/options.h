@@ -75,6 +75,7 @@ typedef struct {
     int device;
     int threads;             /* 0 leaves the number to OpenMP */
     int64_t memory;          /* bytes; 0 for what is available */
+    int64_t gpu_memory;      /* the same */
     double timeout;          /* seconds for each run; 0 for no limit */
     const char *krylov_flag; /* the name of one that was given and needs a Krylov method, or NULL */
     bool transpose, adjoint;

@@ -112,7 +112,8 @@ static json_t *batch_members(const cli_run *run, const sp_report *r)
 {
     cli_job job = run->job;
     bool iterates = sp_method_iterates(job.method);
-    return json_pack("{sb s{ss ss so ss ss}}",
+    return json_pack("{so sb s{ss ss so ss ss}}",
+        "streamed_bytes",  count_if(r->factor_nnz >= 0, r->streamed_bytes),
         "analysis_reused", r->analysis_reused,
         "asked",
             "method",         cli_method_names[job.method],

@@ -69,6 +69,8 @@ sp_status cli_run_start_machinery(cli_run *run)
     bool wants_gpu = !status && !options->info && options->backend != SP_BACKEND_CPU;
     if (wants_gpu && !run->gpu && !(run->gpu = sp_gpu_start(options->device)))
         return SP_NOMEM;
+    if (wants_gpu)
+        sp_gpu_limit_memory(run->gpu, options->gpu_memory);
     return status || !options->output[CLI_PLOT] ? status : sp_canvas_load(&run->result->error);
 }
 

@@ -62,6 +62,9 @@ static void print_analysis(FILE *stream, const sp_report *report)
         fprintf(stream, "precision: %s\n", cli_precision_names[report->precision]);
     if (!sp_method_iterates(report->method)) {
         fprintf(stream, "factor: %" PRId64 " entries, %.3g flops\n", report->factor_nnz, report->flops);
+        if (report->streamed_bytes)
+            fprintf(stream, "streamed through %.1f MiB of host memory\n",
+                    (double)report->streamed_bytes / 0x1p20);
         return;
     }
     fprintf(stream, "preconditioner %s: %" PRId64 " entries\n",

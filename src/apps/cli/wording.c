@@ -8,14 +8,23 @@
 
 static const struct {
     const char *option, *flag;
-} FLAGS[] = {{"method", "-R"},      {"preconditioner", "-M"},
-             {"ordering", "-P"},    {"symmetry", "the file's banner"},
-             {"digits", "-digits"}, {"force", "-force"},
-             {"maxit", "-maxit"},   {"restart", "-restart"},
-             {"tol", "-tol"},       {"precision", "-precision"},
-             {"fill", "-fill"},     {"spmv", "-spmv"},
-             {"memory", "-memory"}, {"singular", "-singular"},
-             {"coords", "-coords"}, {"modes", "-modes"}};
+} FLAGS[] = {{"method", "-R"},
+             {"preconditioner", "-M"},
+             {"ordering", "-P"},
+             {"symmetry", "the file's banner"},
+             {"digits", "-digits"},
+             {"force", "-force"},
+             {"maxit", "-maxit"},
+             {"restart", "-restart"},
+             {"tol", "-tol"},
+             {"precision", "-precision"},
+             {"fill", "-fill"},
+             {"spmv", "-spmv"},
+             {"memory", "-memory"},
+             {"singular", "-singular"},
+             {"coords", "-coords"},
+             {"modes", "-modes"},
+             {"gpu_memory", "-gpu-memory"}};
 
 /* The flag for an option whose name begins the text, or NULL. */
 static const char *flag_for(const char *text, size_t length)

@@ -76,6 +76,7 @@ sp_status sp_leave_inner(sp_solver *solver, sp_status status)
     report->flops = inner->flops;
     report->host_bytes_needed = inner->host_bytes_needed + (int64_t)search_bytes(solver->deflation);
     report->device_bytes_needed = inner->device_bytes_needed;
+    report->streamed_bytes = inner->streamed_bytes;
     report->has_own_analysis = inner->has_own_analysis || solver->deflation->plan != SP_SHIFTED;
     report->analysis_reused = inner->analysis_reused;
     report->gpu_failed |= inner->gpu_failed;
