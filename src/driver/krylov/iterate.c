@@ -238,7 +238,7 @@ static sp_status solve_block(solve *work, const sp_blocks *blocks, sp_error *err
         if (status)
             return status;
         work->is_spent = work->doubts_rank = false;
-        int count = SP_MIN(solver->iteration.width, blocks->b.cols - first);
+        int count = SP_MIN(solver->iteration.group, blocks->b.cols - first);
         enrol(work, blocks, first, count);
         if ((status = solve_group(work, count, error)))
             return status;

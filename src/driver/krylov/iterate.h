@@ -37,7 +37,8 @@ typedef struct {
 
     sp_space *space;
     int64_t columns; /* of the widest block of right-hand sides that is known of */
-    int width;       /* how many of them the space has vectors for */
+    int group;       /* how many of them go through the attempts together, whatever the memory */
+    int width;       /* how many of those the space has vectors for */
     sp_history history;
 } sp_iteration;
 

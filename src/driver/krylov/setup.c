@@ -139,7 +139,7 @@ static sp_status create_space(sp_solver *solver, int width, sp_error *error)
     if (report->backend == SP_BACKEND_GPU) {
         sp_error cause = {0};
         sp_status status = sp_gpu_space_create(solver->context.gpu, &request, &iteration->space, &cause);
-        if (status == SP_NOMEM && width == 1 && solver->options.backend == SP_BACKEND_AUTO) {
+        if (status == SP_NOMEM && width == 1) {
             sp_note_fallback(solver, cause.message[0] ? cause.message : "out of memory");
         } else if (status) {
             *error = cause;
@@ -158,7 +158,8 @@ static sp_status create_space(sp_solver *solver, int width, sp_error *error)
 /* Replaces the space, if there is one, by the widest that pays and fits. */
 static sp_status create_widest_space(sp_solver *solver, sp_error *error)
 {
-    for (int width = best_width(&solver->iteration);; width /= 2) {
+    solver->iteration.group = best_width(&solver->iteration);
+    for (int width = solver->iteration.group;; width /= 2) {
         sp_status status = create_space(solver, width, error);
         if (status != SP_NOMEM || width == 1)
             return status;
