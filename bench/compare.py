@@ -79,12 +79,16 @@ def launch(command: list[str], timeout: float) -> Run:
     return run
 
 
-def measure(command: list[str], repeat: int, timeout: float) -> Run:
-    """The report of the median run, by the sum of its phases."""
-    if Path(command[0]).name == "cudss":
-        launch(command, timeout)  # fills its cache of kernels compiled at run time
+def median_run(command: list[str], repeat: int, timeout: float) -> Run:
+    """By the sum of its phases."""
     runs = [launch(command, timeout) for _ in range(repeat)]
     return sorted(runs, key=lambda run: run["sum"])[repeat // 2]
+
+
+def measure(command: list[str], repeat: int, timeout: float) -> Run:
+    if Path(command[0]).name == "cudss":
+        launch(command, timeout)  # fills its cache of kernels compiled at run time
+    return median_run(command, repeat, timeout)
 
 
 def scipy_read_seconds(path: Path, repeat: int) -> float:

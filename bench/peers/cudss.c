@@ -1,7 +1,14 @@
-/* cuDSS with threaded reordering. Uploads count as analysis and the download as solve. */
+/* cuDSS with threaded reordering. Uploads count as analysis and the download as solve.
+ * A last argument hybrid=BYTES asks for the hybrid memory mode, with that limit on device memory. */
 #include "loop.h"
 #include "transfer.h"
 #include <cudss.h>
+
+#if CUDSS_VERSION < 800
+#define CUDSS_CONFIG_HYBRID_MEMORY_MODE CUDSS_CONFIG_HYBRID_MODE
+#endif
+
+enum { REFINEMENT_STEPS = 2 };
 
 /* Set either way: cuDSS 1.0 matches by default, which costs analysis time where it is not needed. */
 static void set_matching(cudssConfig_t config, int wanted)
@@ -43,9 +50,13 @@ static void set_vectors(Cudss *own, void *b, void *x, int columns)
 }
 
 /* Static pivoting needs refinement to reach the accuracy of the others. */
-static void set_refinement(Cudss *own, int refines)
+static int steps_for(const Run *r)
 {
-    int steps = refines && !own->r->chol ? 2 : 0;
+    return r->chol ? 0 : REFINEMENT_STEPS;
+}
+
+static void set_refinement(Cudss *own, int steps)
+{
     if (steps != own->steps)
         CHECK(cudssConfigSet(own->config, CUDSS_CONFIG_IR_N_STEPS, &steps, sizeof steps));
     own->steps = steps;
@@ -61,9 +72,10 @@ static void factor(void *self, void *values)
 
 static void solve(void *self, void *b, void *x, int columns, int refines)
 {
-    set_vectors(self, b, x, columns);
-    set_refinement(self, refines);
-    execute(self, CUDSS_PHASE_SOLVE);
+    Cudss *own = self;
+    set_vectors(own, b, x, columns);
+    set_refinement(own, refines ? steps_for(own->r) : 0);
+    execute(own, CUDSS_PHASE_SOLVE);
 }
 
 /* Before the analysis. */
@@ -89,6 +101,49 @@ static void *take_complement(const Cudss *own)
     return values;
 }
 
+static long get_count(const Cudss *own, cudssDataParam_t name)
+{
+    int64_t count;
+    size_t written;
+    CHECK(cudssDataGet(own->handle, own->data, name, &count, sizeof count, &written));
+    return count;
+}
+
+static long free_device_bytes(void)
+{
+    size_t free_bytes, total_bytes;
+    CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
+    return (long)free_bytes;
+}
+
+/* After the analysis. A limit that cuDSS would refuse is raised to its minimum. Since each refinement step
+ * moves the factors again, X.bin gets an answer for each number of steps, and the record a time for each. */
+static int run_hybrid(Cudss *own, Run *r, long limit, long free_at_first, void *values, void *x, char **argv)
+{
+    long minimum = get_count(own, CUDSS_DATA_HYBRID_DEVICE_MEMORY_MIN);
+    limit = limit < minimum ? minimum : limit;
+    CHECK(cudssConfigSet(own->config, CUDSS_CONFIG_HYBRID_DEVICE_MEMORY_LIMIT, &limit, sizeof limit));
+    factor(own, values);
+    r->factor = lap();
+    r->answers *= steps_for(r) + 1;
+    CHECK(!(r->x = realloc(r->x, r->answers * r->width)));
+    printf("{\"solves\":[");
+    for (int steps = 0; steps <= steps_for(r); steps++) {
+        lap();
+        set_refinement(own, steps);
+        execute(own, CUDSS_PHASE_SOLVE);
+        download((char *)r->x + r->width * r->cols * steps, x, r->width * r->cols);
+        printf("%s%g", steps ? "," : "", lap());
+    }
+    long held = free_at_first - free_device_bytes();
+    lap();
+    factor(own, values);
+    printf("],\"time\":{\"analyse\":%g,\"factor\":%g,\"refactor\":%g},", r->analyse, r->factor, lap());
+    printf("\"limit\":%ld,\"minimum\":%ld,\"held\":%ld,\"factor_nnz\":%ld}\n", limit, minimum, held,
+           get_count(own, CUDSS_DATA_LU_NNZ));
+    return save_answer(r, argv);
+}
+
 /* A uniform batch has one such array for each member, end to end. */
 static void *upload_for_each(const void *host, size_t bytes, int members)
 {
@@ -102,18 +157,24 @@ static void *upload_for_each(const void *host, size_t bytes, int members)
 int main(int argc, char **argv)
 {
     Run r = load(argc, argv);
-    load_kept(&r, argc, argv);
+    const char *last = argv[argc - 1];
+    long limit = strncmp(last, "hybrid=", 7) == 0 ? strtol(last + 7, NULL, 10) : 0;
+    if (!limit)
+        load_kept(&r, argc, argv);
     Cudss own = {&r, .scalar = r.is_complex ? CUDA_C_64F : CUDA_R_64F, .steps = -1};
     int loops = loop_members(argc, argv), members = loops ? loops : 1;
     CHECK(cudaFree(0));
     CHECK(cudssCreate(&own.handle) || cudssSetThreadingLayer(own.handle, "libcudss_mtlayer_gomp.so"));
     CHECK(cudssConfigCreate(&own.config) || cudssDataCreate(own.handle, &own.data));
-    set_refinement(&own, 1);
+    set_refinement(&own, steps_for(&r));
     set_matching(own.config, r.ldl && has_zero_diagonal(&r)); /* without it, kkt3d ends at an error of 1e-7 */
     if (members > 1)
         CHECK(cudssConfigSet(own.config, CUDSS_CONFIG_UBATCH_SIZE, &members, sizeof members));
     if (r.kept)
         ask_for_complement(&own);
+    if (limit)
+        CHECK(cudssConfigSet(own.config, CUDSS_CONFIG_HYBRID_MEMORY_MODE, &(int){1}, sizeof(int)));
+    long free_at_first = free_device_bytes();
     r.init = lap();
 
     cudssMatrixType_t type = r.chol ? CUDSS_MTYPE_SPD : r.ldl ? CUDSS_MTYPE_SYMMETRIC : CUDSS_MTYPE_GENERAL;
@@ -130,6 +191,8 @@ int main(int argc, char **argv)
     set_vectors(&own, b, x, 1);
     execute(&own, CUDSS_PHASE_ANALYSIS);
     r.analyse = lap();
+    if (limit)
+        return run_hybrid(&own, &r, limit, free_at_first, values, x, argv);
     if (loops)
         return run_loop(&r, (Solver){&own, factor, solve, upload, download}, argc, argv);
     factor(&own, values);
@@ -140,10 +203,6 @@ int main(int argc, char **argv)
         solve(&own, b, x, 1, 1);
     download(r.x, x, r.answers * r.width);
     r.solve = lap();
-
-    int64_t nnz;
-    size_t written;
-    CHECK(cudssDataGet(own.handle, own.data, CUDSS_DATA_LU_NNZ, &nnz, sizeof nnz, &written));
-    r.factor_nnz = nnz;
+    r.factor_nnz = (double)get_count(&own, CUDSS_DATA_LU_NNZ);
     return report(&r, argv);
 }
