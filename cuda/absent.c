@@ -71,7 +71,7 @@ void sp_gpu_triangle_free(sp_gpu_triangle *triangle) {}
 int64_t sp_gpu_triangle_bytes(const sp_gpu_triangle *triangle) IS_ZERO
 sp_status sp_gpu_triangle_solve(sp_gpu_triangle *triangle, bool adjoint, const sp_dense *b,
     const sp_dense *x, sp_error *error) FAILS
-bool sp_gpu_can_factor(const sp_gpu *gpu, sp_kind kind, sp_field field) IS_ZERO
+bool sp_gpu_can_factor(const sp_gpu *gpu, sp_kind kind, sp_field field, bool single) IS_ZERO
 sp_status sp_gpu_factors_create(sp_gpu *gpu, const sp_system *system, sp_gpu_factors **out,
     sp_error *error) FAILS
 int64_t sp_gpu_factors_streamed_bytes(const sp_gpu_factors *factors) IS_ZERO

@@ -1,5 +1,6 @@
 /* A system's place on the device, its vectors, and its inverse. */
 #include "cuda/accuracy/system.cuh"
+#include "cuda/runtime/precision.cuh"
 
 namespace sp
 {
@@ -18,7 +19,7 @@ void carve_memory(sp_gpu_system &system, const sp_gpu_embedding &embedding)
     memory.place(system.product, system.size() * static_cast<int64_t>(sizeof(Complex)));
     memory.place(system.terms, system.size());
     memory.place(system.reach, system.size());
-    memory.place(system.largest, 1);
+    memory.place(system.largest, WIDEST_PASS + SOLVE_COLUMNS);
 }
 
 struct Locate {
@@ -65,40 +66,61 @@ struct Crossing {
     Block block;
     const int *position;
     const double *scale;
+    const double *largest; /* in single precision, of each right-hand side in the block */
     int size, abreast;
     Span columns; /* of the block */
 
     int64_t threads() const { return int64_t{size} * pieces(columns.size(), abreast) * abreast; }
 
-    /* Calls move(the entry's offset in the vectors, its scale, its place in the block). */
-    template <class T, class Move>
+    /* Calls move(the entry's offset in the vectors, its scale, its column's unit, its place in the block). */
+    template <class Stored, class Move>
     __device__ void visit(int64_t k, Move move) const
     {
         int64_t i = k / abreast % size, c = k / abreast / size * abreast + k % abreast;
-        if (c < columns.size() && position[i] >= 0)
-            move(c * size + i, scale[i], block.at<T>(position[i], columns.begin + static_cast<int>(c)));
+        if (int col = columns.begin + static_cast<int>(c); c < columns.size() && position[i] >= 0)
+            move(c * size + i, scale[i], IS_SINGLE<Stored> ? unit_for(largest[col]) : 1,
+                 block.at<Stored>(position[i], col));
     }
 };
 
+/* The sizes of a row of up to SOLVE_COLUMNS right-hand sides, as Gather will scale them. */
 template <class T>
-struct Gather {
-    Crossing crossing; /* of one column if something is known */
+struct SizeUp {
+    Crossing crossing;
     Remainder<T> remainder;
 
-    __device__ void operator()(int64_t k) const
+    __device__ void operator()(int64_t i, double (&size)[SOLVE_COLUMNS]) const
     {
-        crossing.visit<T>(k, [&](int64_t at, double scale, T &to) { to = scale * remainder(at); });
+        for (int64_t c = 0; c < SOLVE_COLUMNS; c++)
+            size[c] = c < crossing.columns.size() && crossing.position[i] >= 0
+                          ? magnitude(crossing.scale[i] * remainder(c * crossing.size + i))
+                          : 0;
     }
 };
 
-template <class T>
-struct Scatter {
-    Crossing crossing;
-    T *x;
+template <class Stored>
+struct Gather {
+    Crossing crossing; /* of one column if something is known */
+    Remainder<Wide<Stored>> remainder;
 
     __device__ void operator()(int64_t k) const
     {
-        crossing.visit<T>(k, [&](int64_t at, double scale, T &from) { x[at] = scale * from; });
+        crossing.visit<Stored>(k, [&](int64_t at, double scale, double unit, Stored &to) {
+            to = convert<Stored>(1 / unit * (scale * remainder(at)));
+        });
+    }
+};
+
+template <class Stored>
+struct Scatter {
+    Crossing crossing;
+    Wide<Stored> *x;
+
+    __device__ void operator()(int64_t k) const
+    {
+        crossing.visit<Stored>(k, [&](int64_t at, double scale, double unit, Stored &from) {
+            x[at] = scale * (unit * widen(from));
+        });
     }
 };
 
@@ -119,9 +141,11 @@ struct SolveSingleton {
 
 /* X = A^-1 B for the columns of one pass. Unknowns that are not yet found are zero, so each stage may take
  * what is known from the product with all of A. */
-template <class T>
+template <class Stored>
 class Inversion
 {
+    using T = Wide<Stored>;
+
   public:
     Inversion(const sp_gpu_system &of, sp_inverse which, const T *from, T *to, Pass in)
         : system(of), gpu(*of.gpu), inverse(which), b(from), x(to), pass(in), columns(in.columns)
@@ -163,23 +187,35 @@ class Inversion
         return {solve_block(*system.factors, pass, inverse, solutions),
                 system.position[side],
                 system.scale[side],
+                system.largest,
                 system.size(),
                 some.size() > SOLVE_COLUMNS ? 8 : 1,
                 some};
     }
 
+    Result queue_largest(Span some, const T *known) const
+    {
+        for (int c = some.begin; c < some.end; c += SOLVE_COLUMNS) {
+            SizeUp<T> sizes = {crossing_of(false, {c, some.end}), {b + int64_t{c} * system.size(), known}};
+            GPU_TRY(queue_maxima<SOLVE_COLUMNS>(gpu, system.size(), sizes, system.largest + c));
+        }
+        return DONE;
+    }
+
     Result queue_core() const
     {
         if (pass.padded() > columns)
-            GPU_TRY(queue_fill(gpu, pass.room, 0, sizeof(T) * system.count * pass.padded()));
+            GPU_TRY(queue_fill(gpu, pass.room, 0, sizeof(Stored) * system.count * pass.padded()));
         int together = system.core_stage == 0 ? columns : 1;
         for (int c = 0; c < columns; c += together) {
-            Gather<T> gather = {crossing_of(false, {c, c + together}), {}};
+            Gather<Stored> gather = {crossing_of(false, {c, c + together}), {}};
             GPU_TRY(queue_remainder(system.core_stage, c, gather.remainder));
+            if constexpr (IS_SINGLE<Stored>)
+                GPU_TRY(queue_largest(gather.crossing.columns, gather.remainder.known));
             GPU_TRY(queue_each(gpu, gather.crossing.threads(), gather));
         }
         GPU_TRY(queue_solve(*system.factors, inverse, pass));
-        Scatter<T> scatter = {crossing_of(true, {0, columns}), x};
+        Scatter<Stored> scatter = {crossing_of(true, {0, columns}), x};
         return queue_each(gpu, scatter.crossing.threads(), scatter);
     }
 
@@ -192,15 +228,16 @@ class Inversion
     int columns;
 };
 
-template <class T>
+template <class Stored>
 Result invert(const sp_gpu_system &system, sp_inverse inverse, const void *b, void *x, int columns)
 {
+    using T = Wide<Stored>;
     for (int first = 0, count = 0; first < columns; first += count) {
         int64_t skipped = int64_t{first} * system.size();
         Pass pass = plan_pass(*system.factors, columns - first);
         count = pass.columns;
-        GPU_TRY(Inversion<T>(system, inverse, static_cast<const T *>(b) + skipped,
-                             static_cast<T *>(x) + skipped, pass)
+        GPU_TRY(Inversion<Stored>(system, inverse, static_cast<const T *>(b) + skipped,
+                                  static_cast<T *>(x) + skipped, pass)
                     .queue());
     }
     return DONE;
@@ -247,7 +284,8 @@ sp_status fetch_values(sp_refiner *self, sp_error *error)
 
 Result queue_inverse(const sp_gpu_system &system, sp_inverse inverse, const void *b, void *x, int columns)
 {
-    return (system.a.field == SP_COMPLEX ? invert<Complex> : invert<double>)(system, inverse, b, x, columns);
+    return system.factors->with_scalar(
+        [&](auto zero) { return invert<decltype(zero)>(system, inverse, b, x, columns); });
 }
 
 Result load_system()

@@ -19,7 +19,7 @@ struct sp_gpu_system : sp_refiner {
     char *room;    /* for the refiner's vectors, and then the spare ones */
     char *product; /* A times a vector: room for one scalar, or for one real in double-double, a row */
     double *terms, *reach; /* see measure.cu */
-    double *largest;       /* [1] */
+    double *largest;       /* one for each column of a pass, and a few to spare */
 
     int size() const { return a.cols; }
     int64_t vector_bytes() const { return size() * static_cast<int64_t>(sp_field_size(a.field)); }

@@ -113,7 +113,8 @@ template <int THREADS, class T, class At>
 __device__ void add_tiny_children(const DeviceTree &tree, const Side<T> &side, const Front &front, Span rows,
                                   Span cols, At at)
 {
-    constexpr int WARPS = THREADS / WARP, EACH = (WARPS > 4 ? 32 : 64) / sizeof(T), STEP = WARP / TINY_CHILD;
+    constexpr int WARPS = THREADS / WARP, EACH = (WARPS > 4 ? 32 : 64) / sizeof(Wide<T>),
+                  STEP = WARP / TINY_CHILD;
     int i = lane() % TINY_CHILD, j = lane() / TINY_CHILD; /* a lane has row i of columns j and j + STEP */
     for (int first = front.children.begin; first < front.children.end; first += WARPS * EACH) {
         Overlap mine = {};

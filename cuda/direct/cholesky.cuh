@@ -8,10 +8,11 @@ namespace sp
 
 /* 1 / sqrt(pivot). Work goes on after a bad pivot: it can only spoil later positions, so the least position
  * that is reported is the one where a sequential factorization would have stopped. */
-__device__ inline double pivot_scale(double pivot, int position, unsigned *failed)
+template <class Real>
+__device__ Real pivot_scale(Real pivot, int position, unsigned *failed)
 {
     if (pivot > 0)
-        return rsqrt(pivot);
+        return inverse_root(pivot);
     if (threadIdx.x == 0)
         atomicMin(failed, static_cast<unsigned>(position));
     return 0;
@@ -66,7 +67,7 @@ __device__ void factor_definite(const Problem<T> &problem, const Front &front, T
             if (Span{left, left + SMALL_GROUP}.holds(row))
                 corner[c][row - left] = entry[c];
             __syncthreads();
-            double scale = pivot_scale(real_part(corner[c][c]), front.first + col, &problem.tally->failed);
+            RealOf<T> scale = pivot_scale(real_part(corner[c][c]), front.first + col, &problem.tally->failed);
             T l = scale * entry[c];
             if (Span{col, size}.holds(row))
                 arena[front.factor + col * front.ld + row] = at(row, col) = l;
@@ -93,7 +94,7 @@ __device__ void factor_definite(const Problem<T> &problem, const Front &front, T
 /* A strip's diagonal block in shared memory, as one panel for each group of columns. */
 template <class T>
 struct DiagonalBlock {
-    static constexpr int PADDING = 2; /* of each column, against bank conflicts */
+    static constexpr int PADDING = std::max(2, Tile<T>::VECTOR); /* of each column, against bank conflicts */
     static constexpr int PANELS = STRIP * ((STRIP + GROUP) / 2 + PADDING);
     static constexpr int SCALARS = PANELS + GROUP * (GROUP + PADDING);
     T *data;
@@ -126,7 +127,7 @@ struct DiagonalBlock {
 /* Eliminates column c of a group from a row that four lanes hold, two entries each. `below` has the
  * diagonal block's column c of L, at this lane's two columns. */
 template <class T>
-__device__ void eliminate_in_row(T *entry, int c, double scale, const T (&below)[2])
+__device__ void eliminate_in_row(T *entry, int c, RealOf<T> scale, const T (&below)[2])
 {
     T l = scale * shuffle(entry[c % 2], lane() / 4 * 4 + c / 2);
 #pragma unroll
@@ -140,7 +141,7 @@ __device__ void eliminate_in_row(T *entry, int c, double scale, const T (&below)
 }
 
 template <class T>
-__device__ void eliminate_in_tile(Tile<T> &tile, int c, double scale, const T (&below)[2])
+__device__ void eliminate_in_tile(Tile<T> &tile, int c, RealOf<T> scale, const T (&below)[2])
 {
 #pragma unroll
     for (int m = 0; m < Tile<T>::DOWN; m++) {
@@ -167,7 +168,7 @@ __device__ void factor_group(Tile<T> &tile, int group, DiagonalBlock<T> block, i
             break;
         auto in_row = [&](int row) { return shuffle(corner[c % 2], 4 * row + c / 2); };
         T unscaled[2] = {in_row(pair), in_row(pair + 1)};
-        double scale = pivot_scale(real_part(in_row(c)), position + left + c, failed);
+        RealOf<T> scale = pivot_scale(real_part(in_row(c)), position + left + c, failed);
         T below[2] = {scale * unscaled[0], scale * unscaled[1]};
         eliminate_in_row(corner, c, scale, below);
         eliminate_in_tile(tile, c, scale, below);
@@ -184,7 +185,8 @@ template <class T>
 __device__ void solve_group(Tile<T> &tile, int group, DiagonalBlock<T> block)
 {
     int mine = lane() % GROUP, pair = lane() % 4 * 2;
-    double scale = group * GROUP + mine < tile.cols.size() ? 1 / real_part(block.at(group, mine, mine)) : 0;
+    RealOf<T> scale =
+        group * GROUP + mine < tile.cols.size() ? 1 / real_part(block.at(group, mine, mine)) : 0;
 #pragma unroll
     for (int c = 0; c < GROUP; c++)
         eliminate_in_tile(tile, c, shuffle(scale, c),
@@ -192,24 +194,19 @@ __device__ void solve_group(Tile<T> &tile, int group, DiagonalBlock<T> block)
 }
 
 /* Subtracts the leading group's product from the later ones, and moves them up by one: registers cannot be
- * indexed, so the group in hand is always the first. Its accumulators serve as the left operand as they are,
- * which only reorders the sum. */
+ * indexed, so the group in hand is always the first. */
 template <class T>
 __device__ void retire_group(Tile<T> &tile, int group, DiagonalBlock<T> block)
 {
-    int pair = lane() % 4 * 2;
-    T l[Tile<T>::DOWN][4];
+    LeftFragment<T> l[Tile<T>::DOWN];
 #pragma unroll
     for (int m = 0; m < Tile<T>::DOWN; m++)
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            l[m][i] = tile.value[m][0][i % 2 * 2 + i / 2];
+        l[m] = left_from_sums(tile.value[m][0]);
 #pragma unroll
     for (int n = 1; n < Tile<T>::ACROSS; n++) {
         if ((group + n) * GROUP >= tile.cols.size())
             break;
-        int row = n * GROUP + lane() / 4;
-        T b[2] = {block.at(group, row, pair), block.at(group, row, pair + 1)};
+        auto b = read_right<T, PAIRED>([&](int j, int k) { return block.at(group, j, k); }, n * GROUP, 0);
 #pragma unroll
         for (int m = 0; m < Tile<T>::DOWN; m++) {
 #pragma unroll

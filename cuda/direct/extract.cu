@@ -128,6 +128,8 @@ Result fetch_complement(const sp_gpu_factors &factors, void *to)
 
 Result queue_kept_entries(const sp_gpu_factors &factors)
 {
+    if (factors.single)
+        return DONE; /* nobody may ask for that complement */
     return factors.field == SP_COMPLEX ? queue_kept_sums<Complex>(factors) : queue_kept_sums<double>(factors);
 }
 

@@ -93,7 +93,7 @@ sp_status sp_gpu_factors_create(sp_gpu *gpu, const sp_system *system, sp_gpu_fac
     factors->host_a = system->a;
     factors->conjugate = system->conjugate;
     factors->field = system->field;
-    factors->single = false;
+    factors->single = system->single;
     factors->nlines = system->entries->nlines;
     /* For real values the two symmetries are one, and only the Hermitian form has signs. */
     factors->kind =

@@ -74,6 +74,15 @@ struct sp_gpu_factors {
     int eliminated() const { return tree->n - tree->kept; }
     int64_t contribution_total() const { return tree->contribution_start[tree->nfronts]; }
 
+    /* Returns call(T{}), where T is the type of the stored scalars. */
+    template <class Call>
+    auto with_scalar(Call call) const
+    {
+        if (field == SP_COMPLEX)
+            return single ? call(sp::ComplexOf<float>{}) : call(sp::Complex{});
+        return single ? call(float{}) : call(double{});
+    }
+
     template <class T>
     sp::Problem<T> problem() const
     {
@@ -103,7 +112,16 @@ struct sp_gpu_factors {
 namespace sp
 {
 
-constexpr int SOLVE_COLUMNS = 4; /* the most right-hand sides of a narrow sweep */
+constexpr int SOLVE_COLUMNS = 4;           /* the most right-hand sides of a narrow sweep */
+constexpr int WIDEST_PASS = 2 * RHS_PANEL; /* and of a wide one */
+
+/* A right-hand side enters single precision in this unit, a power of two, so that its range does not matter.
+ */
+__host__ __device__ inline double unit_for(double largest)
+{
+    constexpr int MOST = 1000;
+    return ldexp(1.0, SP_MAX(-MOST, SP_MIN(ilogb(largest), MOST)));
+}
 
 /* Scalars that a solve needs for each right-hand side. */
 inline int64_t solve_workspace(const sp_gpu_factors &factors)
@@ -152,7 +170,7 @@ inline Block solve_block(const sp_gpu_factors &factors, Pass pass, sp_inverse in
         return {factors.qr.lines, factors.nlines, 1};
     bool is_middle = inverse == (solutions ? SP_LOWER_INVERSE : SP_UPPER_INVERSE);
     int64_t skipped = is_middle ? int64_t{pass.padded()} * factors.tree->n : 0;
-    return {pass.room + skipped * sp_field_size(factors.field), factors.tree->n, pass.panel()};
+    return {pass.room + skipped * factors.scalar_size(), factors.tree->n, pass.panel()};
 }
 
 /* Fills the plans, and allocates every array: on the device if they fit, and else so as to stream the
@@ -166,7 +184,7 @@ Result upload_scales(const sp_gpu_factors &factors, const sp_scales &scales);
 /* Queues the whole factorization, which adds to *factors.tally. */
 Result queue_elimination(sp_gpu_factors &factors);
 Result queue_qr(const sp_gpu_factors &factors);
-size_t qr_shared_bytes(sp_field field);
+size_t qr_shared_bytes(sp_field field, bool single);
 
 /* Queues the sum of the kept front's own entries into its update matrix, which its tiles leave out. */
 Result queue_kept_entries(const sp_gpu_factors &factors);

@@ -11,8 +11,9 @@ extern "C" {
 
 typedef struct sp_gpu_factors sp_gpu_factors;
 
-/* False if the card has too little shared memory, as those of sm_75 have for complex LDL, LU and QR. */
-bool sp_gpu_can_factor(const sp_gpu *gpu, sp_kind kind, sp_field field);
+/* False if the card has too little shared memory, as those of sm_75 have for complex LDL, LU and QR in
+ * double precision. */
+bool sp_gpu_can_factor(const sp_gpu *gpu, sp_kind kind, sp_field field, bool single);
 
 /* Plans the factorization, allocates all the memory that it needs, and uploads. Except in Cholesky, the
  * largest entries should be near 1. The system's tree and A must outlive the factors.
@@ -58,8 +59,8 @@ sp_status sp_gpu_factor(sp_gpu_factors *factors, sp_gpu_pivots *pivots, sp_error
  * SP_UPPER_INVERSE are for Cholesky alone, and SP_DIAGONAL_INVERSE is not offered. */
 sp_status sp_gpu_solve(sp_gpu_factors *factors, sp_inverse inverse, sp_dense *x, sp_error *error);
 
-/* The calls below follow a factorization that has succeeded, by any kind but QR. They fill arrays on the
- * host, in the factors' field, and leave the factors as they were. */
+/* The calls below follow a factorization that has succeeded, in double precision and by any kind but QR. They
+ * fill arrays on the host, in the factors' field, and leave the factors as they were. */
 
 /* A scalar for each position that is not kept. Their product is the determinant of that part of E. */
 sp_status sp_gpu_factors_pivots(sp_gpu_factors *factors, void *pivots, sp_error *error);

@@ -14,10 +14,11 @@ constexpr int LINE = 16;        /* scalars in a cache line, at most */
 constexpr int RHS_PANEL = 32;   /* right-hand sides that one block of a wide sweep solves for */
 constexpr int SIGNS_IN_BYTE = 8;
 
-/* A tile is at most one strip wide and this high: 64 KiB, half the registers of the warps that hold it. */
-__host__ __device__ constexpr int tile_rows(size_t scalar_size)
+/* A tile is at most one strip wide and this high, in either precision. In double it has 64 KiB, half the
+ * registers of the warps that hold it. */
+__host__ __device__ constexpr int tile_rows(size_t field_size)
 {
-    return static_cast<int>(1024 / scalar_size);
+    return static_cast<int>(1024 / field_size);
 }
 
 /* How many pieces of the given size cover count. */

@@ -113,11 +113,11 @@ struct NarrowSweep : Sweep<T, DIRECTION> {
     template <class At>
     __device__ void substitute(const Front &front, Span rows, int pivots, At at, const Vectors &v) const
     {
-        constexpr int UNROLL = 64 / sizeof(T); /* steps whose loads are started together */
+        constexpr int UNROLL = 64 / sizeof(Wide<T>); /* steps whose loads are started together */
         int steps = pivots, results = rows.size();
         auto unknown = [&](int step) { return DIRECTION == FORWARD ? step : steps - 1 - step; };
         T value[PER_LANE][COLUMNS];
-        double scale[PER_LANE];
+        RealOf<T> scale[PER_LANE];
 #pragma unroll
         for (int u = 0; u < PER_LANE; u++) {
             int i = lane() + u * WARP;
@@ -156,7 +156,7 @@ struct NarrowSweep : Sweep<T, DIRECTION> {
     template <bool INVERSE, class At>
     __device__ void multiply(At at, Span rows, Span others, Vectors &v) const
     {
-        constexpr int UNROLL = 64 / sizeof(T); /* columns whose loads are started together */
+        constexpr int UNROLL = 64 / sizeof(Wide<T>); /* columns whose loads are started together */
         T sum[PER_LANE][COLUMNS] = {};
         for (int first = others.begin; first < others.end; first += UNROLL) {
             T l[UNROLL][PER_LANE];

@@ -108,14 +108,13 @@ __device__ void load_block(StoredBlock<T> block, int width, Square<T> square)
 }
 
 /* Turns a fully updated tile of one side into its part of the factor, by a product with the other side's
- * diagonal block and the signs, and stores the rows below that block. The accumulators serve as the left
- * operand as they are, which only reorders the sum. */
+ * diagonal block and the signs, and stores the rows below that block. */
 template <class T>
 __device__ void multiply_by_block(Tile<T> &tile, const Problem<T> &problem, const Front &front, int side,
                                   Square<T> square)
 {
     constexpr int DOWN = Tile<T>::DOWN, ACROSS = Tile<T>::ACROSS;
-    int width = tile.cols.size(), pair = lane() % 4 * 2;
+    int width = tile.cols.size();
     load_block(StoredBlock<T>(front, problem.side(1 - side).arena, tile.cols), width, square);
 #pragma unroll
     for (int k = 0; k < ACROSS; k++)
@@ -127,18 +126,8 @@ __device__ void multiply_by_block(Tile<T> &tile, const Problem<T> &problem, cons
     for (int left = 0; left < width; left += GROUP) {
         unsigned negatives = problem.signs[front.sign_byte(tile.cols.begin + left)];
         T result[DOWN][4] = {};
-#pragma unroll
-        for (int k = 0; k < ACROSS; k++) {
-            if (k * GROUP >= width)
-                break;
-            const T *from = &square(k * GROUP + pair, left + lane() / 4);
-            T b[2] = {-conjugate(from[0]), -conjugate(from[1])};
-#pragma unroll
-            for (int m = 0; m < DOWN; m++) {
-                const T(&c)[4] = tile.value[m][k];
-                subtract_product(result[m], {c[0], c[2], c[1], c[3]}, b);
-            }
-        }
+        subtract_product_of_sums(result, tile.value, width,
+                                 [&](int j, int k) { return -conjugate(square(k, left + j)); });
 #pragma unroll
         for (int m = 0; m < DOWN; m++)
 #pragma unroll

@@ -93,7 +93,7 @@ class Layout
     Footprint footprint_of(int f, const Front &front) const
     {
         int64_t update = is_spilled(f) ? 0 : front.update_size();
-        int tiles = front.is_tiled() ? pieces(front.size, tile_rows(plan.scalar_size)) : 0;
+        int tiles = front.is_tiled() ? pieces(front.size, tile_rows(plan.field_size)) : 0;
         if (front.is_kept())
             return {1, round_up(update, LINE), 0, 0, tiles};
         return {1, front.padded_factor_size(), parts && parts->reflections ? parts->reflections[f] : 0,

@@ -31,6 +31,7 @@ struct Level {
 
 struct Plan {
     int scalar_size;     /* set by the caller */
+    int field_size;      /* set by the caller: the same in double precision, which decides the shapes */
     bool has_tiles;      /* set by the caller: QR has tasks of its own instead */
     bool diagonal_tasks; /* set by the caller: see TilePart */
     bool is_streamed;

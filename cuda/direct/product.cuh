@@ -1,55 +1,10 @@
-/* The matrix product that updates a tile, on the tensor cores. Nearly all the flops are here. */
+/* The matrix product that updates a tile in double precision, on the tensor cores. Nearly all the flops are
+ * here. */
 #pragma once
-#include "cuda/direct/front.cuh"
-#include "cuda/runtime/hardware.cuh"
+#include "cuda/direct/operand.cuh"
 
 namespace sp
 {
-
-constexpr int GROUP = 8; /* columns in a fragment */
-
-/* C -= A B^H, on the fragments of multiply_add. */
-__device__ inline void subtract_product(double (&c)[4], const double (&a)[4], const double (&b)[2])
-{
-    multiply_add(c, {-a[0], -a[1], -a[2], -a[3]}, b);
-}
-
-__device__ inline void subtract_product(Complex (&c)[4], const Complex (&a)[4], const Complex (&b)[2])
-{
-    double re[4] = {c[0].re, c[1].re, c[2].re, c[3].re}, im[4] = {c[0].im, c[1].im, c[2].im, c[3].im};
-    double a_re[4] = {a[0].re, a[1].re, a[2].re, a[3].re}, a_im[4] = {a[0].im, a[1].im, a[2].im, a[3].im};
-    subtract_product(re, a_re, {b[0].re, b[1].re});
-    subtract_product(im, a_im, {b[0].re, b[1].re});
-    subtract_product(re, a_im, {b[0].im, b[1].im});
-    multiply_add(im, a_re, {b[0].im, b[1].im});
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        c[i] = {re[i], im[i]};
-}
-
-/* How a block's warps share a tile. */
-template <class T>
-struct TileShape {
-    static constexpr int WARPS = 4, THREADS = WARPS * WARP;
-    static constexpr int ROWS = tile_rows(sizeof(T)), WARP_ROWS = ROWS / WARPS;
-    static constexpr int DOWN = WARP_ROWS / 16, ACROSS = STRIP / GROUP; /* a warp's fragments */
-    static constexpr int VECTOR = 16 / sizeof(T);                       /* scalars in one copy_async */
-};
-
-/* Some rows of a column-major matrix, from some column on. `first` and `ld` are multiples of 16 bytes. */
-template <class T>
-struct Operand {
-    const T *first;
-    int ld, rows;
-    int strip =
-        0; /* if stored in strips, as by strip_column: their width, a power of two; `first` begins one */
-};
-
-template <class T>
-__device__ Operand<T> rows_of_factor(const Front &front, const T *factor, Span rows, int first_col)
-{
-    return {factor + front.column(first_col) + rows.begin, front.strip_ld(first_col), rows.size(), STRIP};
-}
 
 static_assert(SIGNS_IN_BYTE == GROUP, "a fragment takes its signs from one byte");
 
@@ -88,8 +43,9 @@ class Product
      * too far. Unless `conjugated`, the product is A B^T. */
     __device__ Product(Operand<T> first, Operand<T> second, int columns, T *shared,
                        const uint8_t *negated = nullptr, bool conjugated = true)
-        : ring(shared), a(ADJOINT ? start_in_adjoint(first) : start_in(first)), b(start_in(second)),
-          depth(columns), conjugates(conjugated), signs(negated), negatives(signs ? *signs : 0)
+        : ring(shared), a(ADJOINT ? start_in_adjoint(first) : first.from(my_row(), my_col())),
+          b(second.from(my_row(), my_col())), depth(columns), conjugates(conjugated), signs(negated),
+          negatives(signs ? *signs : 0)
     {
     }
 
@@ -149,30 +105,19 @@ class Product
     }
 
     /* What remains of an operand from that entry on. */
-    __device__ static Operand<T> start_in(Operand<T> x)
-    {
-        return {x.first + my_col() * x.ld + my_row(), x.ld, x.rows - my_row(), x.strip};
-    }
     __device__ static Operand<T> start_in_adjoint(Operand<T> x)
     {
         return {x.first + my_adjoint_row() * x.ld + my_adjoint_col(), x.ld, x.rows - my_adjoint_row()};
     }
 
-    __device__ void advance(Operand<T> &x) const
-    {
-        int dropped = copied & (x.strip - 1) ? 0 : x.strip; /* rows that the next strip leaves out */
-        x.first += DEPTH * x.ld - dropped * (1 + my_col());
-        x.ld -= dropped;
-    }
-
     __device__ void advance_source()
     {
         copied += DEPTH;
-        advance(b);
+        b.advance(DEPTH, my_col(), copied);
         if (ADJOINT)
             a.first += DEPTH;
         else
-            advance(a);
+            a.advance(DEPTH, my_col(), copied);
     }
 
     /* Whatever lies beyond the operands is copied as zeros. */

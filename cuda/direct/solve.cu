@@ -1,31 +1,73 @@
 /* The passes of a solve over the factors, and the way of the host's vectors to them and back. */
 #include <algorithm>
+#include <cmath>
 
 #include "cuda/direct/factors.cuh"
+
+extern "C" {
+#include "base/parallel.h"
+}
 
 namespace sp
 {
 namespace
 {
 
+/* The real and imaginary parts of a column on the host. */
+struct HostColumn {
+    double *part;
+    int64_t count;
+
+    double largest() const
+    {
+        double most = 0;
+#pragma omp parallel for reduction(max : most) if (count > SP_PARALLEL_MIN)
+        for (int64_t k = 0; k < count; k++)
+            most = std::max(most, std::fabs(part[k]));
+        return most;
+    }
+
+    void multiply(double factor) const
+    {
+#pragma omp parallel for if (count > SP_PARALLEL_MIN)
+        for (int64_t k = 0; k < count; k++)
+            part[k] *= factor;
+    }
+};
+
+/* For the columns of x from `first` on. */
+Result solve_pass(const sp_gpu_factors &factors, sp_inverse inverse, Pass pass, sp_dense &x, int first)
+{
+    int64_t scalar = factors.scalar_size(), parts = factors.field == SP_COMPLEX ? 2 : 1;
+    Block in = solve_block(factors, pass, inverse, false), out = solve_block(factors, pass, inverse, true);
+    int given = in.rows - factors.tree->kept, found = out.rows - factors.tree->kept;
+    auto host = [&](int c) { return static_cast<double *>(x.value) + parts * x.rows * (first + c); };
+    double unit[SOLVE_COLUMNS] = {};
+    for (int c = 0; c < pass.columns; c++) {
+        if (HostColumn b = {host(c), parts * given}; factors.single) {
+            unit[c] = unit_for(b.largest());
+            b.multiply(1 / unit[c]);
+        }
+        GPU_TRY(upload_bytes(*factors.gpu, in.data + scalar * in.rows * c, host(c), scalar * given,
+                             factors.single));
+    }
+    GPU_TRY(queue_solve(factors, inverse, pass));
+    for (int c = 0; c < pass.columns; c++) {
+        GPU_TRY(download_bytes(*factors.gpu, host(c), out.data + scalar * out.rows * c, scalar * found,
+                               factors.single));
+        if (factors.single)
+            HostColumn{host(c), parts * std::max(given, found)}.multiply(unit[c]);
+    }
+    return DONE;
+}
+
 Result solve(sp_gpu_factors &factors, sp_inverse inverse, sp_dense &x)
 {
-    sp_gpu &gpu = *factors.gpu;
-    size_t scalar = sp_field_size(factors.field);
-    int kept = factors.tree->kept;
-    GPU_TRY(make_current(gpu));
-    for (int first = 0, count = 0; first < x.cols; first += count) {
-        auto host = [&](int c) { return static_cast<char *>(x.value) + scalar * x.rows * (first + c); };
+    GPU_TRY(make_current(*factors.gpu));
+    for (int first = 0; first < x.cols;) {
         Pass pass = plan_narrow_pass(factors, x.cols - first);
-        Block in = solve_block(factors, pass, inverse, false),
-              out = solve_block(factors, pass, inverse, true);
-        count = pass.columns;
-        for (int c = 0; c < count; c++)
-            GPU_TRY(upload_bytes(gpu, in.data + scalar * in.rows * c, host(c), scalar * (in.rows - kept)));
-        GPU_TRY(queue_solve(factors, inverse, pass));
-        for (int c = 0; c < count; c++)
-            GPU_TRY(
-                download_bytes(gpu, host(c), out.data + scalar * out.rows * c, scalar * (out.rows - kept)));
+        GPU_TRY(solve_pass(factors, inverse, pass, x, first));
+        first += pass.columns;
     }
     return DONE;
 }
@@ -39,7 +81,7 @@ Pass plan_narrow_pass(const sp_gpu_factors &factors, int columns)
 
 Pass plan_pass(sp_gpu_factors &factors, int columns)
 {
-    constexpr int MOST_PANELS = 2;
+    constexpr int MOST_PANELS = WIDEST_PASS / RHS_PANEL;
     if (columns <= SOLVE_COLUMNS || factors.kind == SP_QR)
         return plan_narrow_pass(factors, columns);
     /* The room may be as large as the factors and a few copies of B, or what no card would miss.

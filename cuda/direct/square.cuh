@@ -13,7 +13,10 @@ namespace sp
 
 /* The entries of E are at most about 1, so a pivot below NEGLIGIBLE is rounding error. Its replacement
  * balances the change in E against the growth that follows. */
-constexpr double NEGLIGIBLE = 0x1p-48, REPLACEMENT = 0x1p-26;
+template <class T>
+constexpr RealOf<T> NEGLIGIBLE = IS_SINGLE<T> ? 0x1p-20 : 0x1p-48;
+template <class T>
+constexpr RealOf<T> REPLACEMENT = IS_SINGLE<T> ? 0x1p-12 : 0x1p-26;
 
 template <class T>
 struct Square {
@@ -54,7 +57,7 @@ class SquareElimination
             int r = best / STRIP % STRIP, c = best % STRIP, rank = 1;
             if (problem.sides == 2) {
                 take_entry(r, c);
-            } else if (r == c || best < size_bits(T{NEGLIGIBLE})) {
+            } else if (r == c || best < size_bits(T{NEGLIGIBLE<T>})) {
                 take_diagonal(r);
             } else {
                 take_pair(r, c);
@@ -87,7 +90,11 @@ class SquareElimination
     /* An entry's merit has the leading bits of its size, and in the others its place, i * STRIP + j. */
     __device__ static unsigned size_bits(T entry)
     {
-        return __double2hiint(magnitude(entry)) & (INT32_MAX & -(STRIP * STRIP));
+        constexpr int LEADING = INT32_MAX & -(STRIP * STRIP);
+        if constexpr (IS_SINGLE<T>)
+            return __float_as_int(magnitude(entry)) & LEADING;
+        else
+            return __double2hiint(magnitude(entry)) & LEADING;
     }
 
     __device__ static unsigned best_of_block(unsigned best)
@@ -109,8 +116,8 @@ class SquareElimination
     {
         constexpr int SHARERS = THREADS / STRIP;
         /* Columns whose loads are started together. */
-        constexpr int UNROLL = (SHARERS == 2 ? 128 : 64) / sizeof(T);
-        constexpr unsigned DOUBLED = 1 << 20;
+        constexpr int UNROLL = (SHARERS == 2 ? 128 : 64) / sizeof(Wide<T>);
+        constexpr unsigned DOUBLED = 1 << (IS_SINGLE<T> ? 23 : 20); /* one in the exponent */
         int i = me(), share = threadIdx.x / STRIP;
         if (i >= order)
             return 0;
@@ -144,10 +151,10 @@ class SquareElimination
 
     __device__ T usable(T pivot)
     {
-        if (magnitude(pivot) >= NEGLIGIBLE)
+        if (magnitude(pivot) >= NEGLIGIBLE<T>)
             return pivot;
         perturbed++;
-        return T{real_part(pivot) < 0 ? -REPLACEMENT : REPLACEMENT};
+        return T{real_part(pivot) < 0 ? -REPLACEMENT<T> : REPLACEMENT<T>};
     }
 
     __device__ void close(int r, int c)
@@ -194,7 +201,7 @@ class SquareElimination
         record_pivot(q, real_if(problem.conjugates, pivot));
         if (!leads())
             return;
-        T scaled = problem.conjugates ? rsqrt(fabs(real_part(pivot))) * combination
+        T scaled = problem.conjugates ? inverse_root(fabs(real_part(pivot))) * combination
                                       : inverse_root(pivot) * combination;
         a.column(q)[me()] = scaled;
         a.row(q)[me()] = negate_if(negative, mirror(scaled));

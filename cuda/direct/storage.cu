@@ -55,6 +55,7 @@ class Storage
     {
         plan = {};
         plan.scalar_size = factors.scalar_size();
+        plan.field_size = static_cast<int>(sp_field_size(factors.field));
         plan.has_tiles = !reflects();
         plan.diagonal_tasks = sp_kind_pivots(factors.kind);
         sp_status status = lay_out_fronts(tree, parts, plan);

@@ -157,7 +157,7 @@ void count_tasks(Plan &plan)
 {
 #pragma omp parallel for schedule(static, 1) if (plan.ncounters > SP_PARALLEL_MIN)
     for (int l = 0; l < plan.nlevels; l++)
-        count_level(plan, plan.levels[l], tile_rows(plan.scalar_size));
+        count_level(plan, plan.levels[l], tile_rows(plan.field_size));
     for (int l = 0; l < plan.nlevels; l++) {
         Level &level = plan.levels[l];
         level.tiles.begin = plan.ntile_tasks;
@@ -181,7 +181,7 @@ sp_status list_tasks(Plan &plan)
     for (int l = 0; l < plan.nlevels; l++) {
         const Level &level = plan.levels[l];
         sort_by_pivots(plan, level.tiled);
-        TaskWriter writer(plan, level, tile_rows(plan.scalar_size));
+        TaskWriter writer(plan, level, tile_rows(plan.field_size));
         if (plan.has_tiles && level.tiled.count > 0) {
             writer.list_factor_tiles();
             writer.list_update_tiles();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cuda/direct/assemble.cuh"
+#include "cuda/direct/outer_product.cuh"
 #include "cuda/direct/product.cuh"
 #include "cuda/runtime/dataflow.cuh"
 
@@ -23,14 +24,19 @@ template <class T>
 struct Tile : TileShape<T> {
     using Shape = TileShape<T>;
     using Shape::ACROSS, Shape::DOWN, Shape::ROWS, Shape::THREADS, Shape::WARP_ROWS;
+    using Shape::col_of, Shape::row_of;
+    using Multiplier = std::conditional_t<IS_SINGLE<T>, OuterProduct<T>, Product<T>>;
 
     /* The matrix's entries arrive through a window in shared memory, padded against bank conflicts. */
     static constexpr int WINDOW_LD = ROWS + Shape::VECTOR;
-    __host__ __device__ static constexpr int window_cols(int arch) { return arch < 800 ? STRIP / 2 : STRIP; }
+    __host__ __device__ static constexpr int window_cols(int arch)
+    {
+        return arch < 800 || IS_SINGLE<T> ? STRIP / 2 : STRIP;
+    }
 
     static constexpr int shared_scalars(int arch)
     {
-        return std::max(Product<T>::shared_scalars(arch), window_cols(arch) * WINDOW_LD);
+        return std::max(Multiplier::shared_scalars(arch), window_cols(arch) * WINDOW_LD);
     }
 
     Span rows, cols; /* slots of the front */
@@ -47,13 +53,6 @@ struct Tile : TileShape<T> {
     }
 
     __device__ Tile(Span its_rows, Span its_cols) : rows(its_rows), cols(its_cols), in_update(false) {}
-
-    /* Where this thread's entry value[m][group][i] lies in the tile, and in the group. */
-    __device__ static int row_of(int m, int i)
-    {
-        return warp() * WARP_ROWS + 16 * m + i / 2 * 8 + lane() / 4;
-    }
-    __device__ static int col_of(int i) { return lane() % 4 * 2 + i % 2; }
 
     /* Calls visit(row, col, entry) for this thread's entries in one group of columns. Rows count from the
      * tile's first, columns from the group's. */
@@ -84,7 +83,7 @@ struct Tile : TileShape<T> {
             });
     }
 
-    /* Subtracts the Product over the front's first `depth` columns, each strip as soon as it is there. Entry
+    /* Subtracts the product over the front's first `depth` columns, each strip as soon as it is there. Entry
      * i of an operand's progress counts the finished strips in row i of its tiles. */
     __device__ void update(const Front &front, const T *factor, int depth, const int *left_progress,
                            const int *right_progress, Twist twist, T *shared)
@@ -94,7 +93,7 @@ struct Tile : TileShape<T> {
         progress += (threadIdx.x & 1 ? watched.begin : watched.end - 1) / ROWS;
         for (int done = 0; done < depth;) {
             int ready = min(STRIP * await<4>(progress, done / STRIP + 1), depth);
-            Product<T>(rows_of_factor(front, factor, rows, done),
+            Multiplier(rows_of_factor(front, factor, rows, done),
                        rows_of_factor(front, factor + twist.to_right, cols, done), ready - done, shared,
                        twist.signs ? twist.signs + done / SIGNS_IN_BYTE : nullptr, twist.conjugates)
                 .subtract_from(value);

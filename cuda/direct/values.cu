@@ -1,6 +1,7 @@
 /* A's values on the device: their review when they change, and their way into the fronts' entries. */
 #include "cuda/direct/factors.cuh"
 #include "cuda/runtime/mailbox.cuh"
+#include "cuda/runtime/precision.cuh"
 
 namespace sp
 {
@@ -25,14 +26,15 @@ struct Scaled {
 
 template <class T>
 struct CopyEntry {
-    Scaled<T> scaled;
+    Scaled<Wide<T>> scaled;
     const int64_t *source;
     bool conjugate;
     T *value;
 
     __device__ void operator()(int64_t k) const
     {
-        value[k] = conjugate_if(conjugate, scaled(row_of_entry(scaled.a.rows, source[k]), source[k]));
+        value[k] =
+            convert<T>(conjugate_if(conjugate, scaled(row_of_entry(scaled.a.rows, source[k]), source[k])));
     }
 };
 
@@ -78,7 +80,7 @@ template <class T>
 Result queue_copies(const sp_gpu_factors &factors)
 {
     for (int s = 0; s < factors.sides(); s++) {
-        CopyEntry<T> copy = {Scaled<T>(factors), factors.side[s].entry_source, factors.conjugate,
+        CopyEntry<T> copy = {Scaled<Wide<T>>(factors), factors.side[s].entry_source, factors.conjugate,
                              reinterpret_cast<T *>(factors.side[s].entry_value)};
         GPU_TRY(queue_each(*factors.gpu, factors.side[s].nentries, copy));
     }
@@ -125,7 +127,7 @@ Result load_values()
 
 Result queue_entries(const sp_gpu_factors &factors)
 {
-    return factors.field == SP_COMPLEX ? queue_copies<Complex>(factors) : queue_copies<double>(factors);
+    return factors.with_scalar([&](auto zero) { return queue_copies<decltype(zero)>(factors); });
 }
 
 Result upload_scales(const sp_gpu_factors &factors, const sp_scales &scales)

@@ -1,7 +1,7 @@
 /* The sweep for a panel of right-hand sides, which is stored by rows. Each lane has one column, and a warp
- * holds a few rows at a time in its registers. A tiled front's blocks are applied on the tensor cores. */
+ * holds a few rows at a time in its registers. A tiled front's blocks are applied by fragments. */
 #pragma once
-#include "cuda/direct/product.cuh"
+#include "cuda/direct/fragment.cuh"
 #include "cuda/direct/sweep.cuh"
 
 namespace sp
@@ -318,14 +318,15 @@ struct WideSweep : Sweep<T, DIRECTION> {
             int first = warp() / DOWN * DEPTH + k * GROUP;
             if (first >= others.size() || warp() % DOWN * 16 >= rows.size())
                 break;
-            T left[4];
+            T share[4];
 #pragma unroll
             for (int u = 0; u < 4; u++)
-                left[u] = Base::template applied<INVERSE>(l[k][u]);
+                share[u] = Base::template applied<INVERSE>(l[k][u]);
+            LeftFragment<T> left = left_from_shares(share);
 #pragma unroll
             for (int n = 0; n < RHS_PANEL / GROUP; n++) {
-                auto right = [&](int j) { return conjugate(known[first + j][n * GROUP + lane() / 4]); };
-                subtract_product(sums[n], left, {right(lane() % 4), right(lane() % 4 + 4)});
+                auto right = [&](int col, int j) { return conjugate(known[j][col]); };
+                subtract_product(sums[n], left, read_right<T>(right, n * GROUP, first));
             }
         }
     }

@@ -74,7 +74,7 @@ __device__ void gather_row(const DeviceTree &tree, const Side<T> &side, RowSourc
 }
 
 template <class T>
-constexpr int BLOCKS = sizeof(T) == sizeof(double) ? 3 : 2; /* on a multiprocessor */
+constexpr int BLOCKS = sizeof(T) <= sizeof(double) ? 3 : 2; /* on a multiprocessor */
 
 /* A tile's counter is the number of the next panel that it will take, and a chunk's that of the next whose
  * reflections it will find. */
@@ -238,21 +238,21 @@ Result queue_products(const sp_gpu_factors &factors, bool adjoint, Pass pass)
 
 } // namespace
 
-size_t qr_shared_bytes(sp_field field)
+size_t qr_shared_bytes(sp_field field, bool single)
 {
-    return field == SP_COMPLEX ? sizeof(QrTile<Complex>::Memory) : sizeof(QrTile<double>::Memory);
+    return (field == SP_COMPLEX ? sizeof(QrTile<Complex>::Memory) : sizeof(QrTile<double>::Memory)) /
+           (single ? 2 : 1);
 }
 
 Result queue_qr(const sp_gpu_factors &factors)
 {
-    return factors.field == SP_COMPLEX ? queue_reductions<Complex>(factors)
-                                       : queue_reductions<double>(factors);
+    return factors.with_scalar([&](auto zero) { return queue_reductions<decltype(zero)>(factors); });
 }
 
 Result queue_q(const sp_gpu_factors &factors, bool adjoint, Pass pass)
 {
-    return factors.field == SP_COMPLEX ? queue_products<Complex>(factors, adjoint, pass)
-                                       : queue_products<double>(factors, adjoint, pass);
+    return factors.with_scalar(
+        [&](auto zero) { return queue_products<decltype(zero)>(factors, adjoint, pass); });
 }
 
 } // namespace sp

@@ -18,7 +18,7 @@ class Staircases
   public:
     Staircases(const sp_system &system, const Plan &plan, QrPlan &into)
         : tree(*system.tree), first_led(system.first_led), fronts(plan.fronts.get()), qr(into),
-          height(chunk_rows(plan.scalar_size))
+          height(chunk_rows(plan.field_size))
     {
     }
 

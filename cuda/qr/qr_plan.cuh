@@ -12,10 +12,11 @@ namespace sp
 
 constexpr int PANEL = 32;
 
-/* As many as leave room for three blocks on a multiprocessor, or for one on the smallest card. */
-__host__ __device__ constexpr int chunk_rows(size_t scalar_size)
+/* As many as leave room for three blocks on a multiprocessor, or for one on the smallest card, in double
+ * precision. Single has the same. */
+__host__ __device__ constexpr int chunk_rows(size_t field_size)
 {
-    return scalar_size == sizeof(double) ? 3 * PANEL : 2 * PANEL;
+    return field_size == sizeof(double) ? 3 * PANEL : 2 * PANEL;
 }
 
 /* A row of a child's update, or with no child a line of the entries. A front with fewer rows than pivots is

@@ -6,7 +6,7 @@
  * A Head gives those rows by the front's row and the tile's column: holds(i, j), load(i, j), store(i, j, v).
  */
 #pragma once
-#include "cuda/direct/product.cuh"
+#include "cuda/direct/fragment.cuh"
 #include "cuda/qr/qr_plan.cuh"
 
 namespace sp
@@ -16,7 +16,7 @@ template <class T>
 class QrTile
 {
   public:
-    static constexpr int WARPS = 8, THREADS = WARPS * WARP, ROWS = chunk_rows(sizeof(T));
+    static constexpr int WARPS = 8, THREADS = WARPS * WARP, ROWS = chunk_rows(sizeof(Wide<T>));
     static_assert(PANEL == WARP && WARPS * 16 * GROUP == PANEL * PANEL,
                   "a lane has a column of the panel, and a warp has a fragment of its head");
 
@@ -147,12 +147,12 @@ class QrTile
     template <class A, class B>
     __device__ static void subtract(T (&c)[4], int row, int col, Span depth, A a, B b)
     {
-        int i = row + lane() / 4, j = col + lane() / 4;
-#pragma unroll 4
+        constexpr int UNROLL = IS_SINGLE<T> ? 1 : 4;
+#pragma unroll UNROLL
         for (int first = depth.begin; first < depth.end; first += GROUP) {
-            int l = first + lane() % 4;
-            subtract_product(c, {a(i, l), a(i + 8, l), a(i, l + 4), a(i + 8, l + 4)},
-                             {conjugate(b(l, j)), conjugate(b(l + 4, j))});
+            auto left = read_left<T>(a, row, first);
+            auto right = read_right<T>([=](int j, int l) { return conjugate(b(l, j)); }, col, first);
+            subtract_product(c, left, right);
         }
     }
 
@@ -194,7 +194,8 @@ class QrTile
      * earlier reflections. `diagonal` is the chunk's row that belongs to the head, or -1. */
     __device__ void reduce_column(T (&column)[OWN_ROWS], int k, int diagonal) const
     {
-        constexpr double NEGLIGIBLE = 1e-280; /* a smaller sum of squares may have underflowed */
+        /* A smaller sum of squares may have underflowed. */
+        constexpr RealOf<T> NEGLIGIBLE = IS_SINGLE<T> ? 1e-30 : 1e-280;
         auto &work = memory.reducing;
         T x[OWN_ROWS], sum = {};
 #pragma unroll
@@ -211,9 +212,9 @@ class QrTile
         for (int w = 0; w < WARPS; w++)
             sum += work.partial[k % 2][w][lane()];
         T top = memory.square[k][lane()], alpha = shuffle(top, k), beta = alpha, tau = {}, scale = {};
-        double square = real_part(shuffle(sum, k) + conjugate(alpha) * alpha);
+        RealOf<T> square = real_part(shuffle(sum, k) + conjugate(alpha) * alpha);
         if (square > NEGLIGIBLE) {
-            double inverse = -copysign(rsqrt(square), real_part(alpha));
+            RealOf<T> inverse = -copysign(inverse_root(square), real_part(alpha));
             beta = T{square * inverse};
             tau = inverse * (beta - alpha);
             scale = reciprocal(alpha - beta);

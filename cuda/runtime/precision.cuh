@@ -8,15 +8,6 @@
 namespace sp
 {
 
-template <class T>
-constexpr bool IS_COMPLEX = !std::is_floating_point_v<T>;
-
-template <class T>
-using Wide = std::conditional_t<IS_COMPLEX<T>, Complex, double>;
-
-template <class T>
-constexpr bool IS_SINGLE = sizeof(T) < sizeof(Wide<T>);
-
 /* To any of the four scalars. A real one takes the real part. */
 template <class To, class From>
 __host__ __device__ To convert(From a)

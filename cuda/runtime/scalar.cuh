@@ -1,8 +1,9 @@
-/* The scalars of device code, double and Complex, with one set of operations. T{} is zero and T{1} is one.
- * Single precision has the arithmetic operators; precision.cuh leads from there to the rest. */
+/* The scalars of device code, real and complex in either precision, with one set of operations. T{} is zero
+ * and T{1} is one. Nothing here widens a float, as most cards are up to 64 times slower in double. */
 #pragma once
 #include <cstdint>
 #include <cuda_runtime.h>
+#include <type_traits>
 
 namespace sp
 {
@@ -12,6 +13,19 @@ struct alignas(2 * sizeof(Real)) ComplexOf {
     Real re, im;
 };
 using Complex = ComplexOf<double>;
+
+template <class T>
+constexpr bool IS_COMPLEX = !std::is_floating_point_v<T>;
+
+template <class T>
+using RealOf = std::conditional_t<sizeof(T) / (IS_COMPLEX<T> ? 2 : 1) == sizeof(float), float, double>;
+
+template <class T>
+constexpr bool IS_SINGLE = std::is_same_v<RealOf<T>, float>;
+
+/* The same field in double precision. */
+template <class T>
+using Wide = std::conditional_t<IS_COMPLEX<T>, Complex, double>;
 
 template <class T>
 constexpr int DOUBLES_IN = sizeof(T) / sizeof(double);
@@ -64,87 +78,87 @@ __device__ void add_product(ComplexOf<Real> &sum, ComplexOf<Real> a, ComplexOf<R
     sum = {fma(-a.im, b.im, fma(a.re, b.re, sum.re)), fma(a.im, b.re, fma(a.re, b.im, sum.im))};
 }
 
-__device__ inline float conjugate(float a)
+template <class T>
+__device__ T conjugate(T a)
 {
+    if constexpr (IS_COMPLEX<T>)
+        a.im = -a.im;
     return a;
-}
-__device__ inline double conjugate(double a)
-{
-    return a;
-}
-template <class Real>
-__device__ ComplexOf<Real> conjugate(ComplexOf<Real> a)
-{
-    return {a.re, -a.im};
 }
 
-/* These two work on the sign bit, which leaves the floating-point units free. */
+/* These work on the sign bit, which leaves the floating-point units free. */
+__device__ inline float negate_if(bool wanted, float a)
+{
+    return __int_as_float(__float_as_int(a) ^ (wanted ? INT32_MIN : 0));
+}
 __device__ inline double negate_if(bool wanted, double a)
 {
     return __hiloint2double(__double2hiint(a) ^ (wanted ? INT32_MIN : 0), __double2loint(a));
 }
-__device__ inline Complex negate_if(bool wanted, Complex a)
+template <class Real>
+__device__ ComplexOf<Real> negate_if(bool wanted, ComplexOf<Real> a)
 {
     return {negate_if(wanted, a.re), negate_if(wanted, a.im)};
 }
 
-__device__ inline double conjugate_if(bool, double a)
+template <class T>
+__device__ T conjugate_if([[maybe_unused]] bool wanted, T a)
 {
+    if constexpr (IS_COMPLEX<T>)
+        a.im = negate_if(wanted, a.im);
     return a;
-}
-__device__ inline Complex conjugate_if(bool wanted, Complex a)
-{
-    return {a.re, negate_if(wanted, a.im)};
 }
 
 /* By a mask: in an unrolled loop, nvcc 13.0 lets a branch that yields zero keep the previous turn's value. */
-__device__ inline double real_if(bool, double a)
+template <class T>
+__device__ T real_if([[maybe_unused]] bool wanted, T a)
 {
+    if constexpr (IS_COMPLEX<T> && IS_SINGLE<T>)
+        a.im = __int_as_float(__float_as_int(a.im) & (int{wanted} - 1));
+    else if constexpr (IS_COMPLEX<T>)
+        a.im = __longlong_as_double(__double_as_longlong(a.im) & (int64_t{wanted} - 1));
     return a;
-}
-__device__ inline Complex real_if(bool wanted, Complex a)
-{
-    return {a.re, __longlong_as_double(__double_as_longlong(a.im) & (int64_t{wanted} - 1))};
 }
 
-__device__ inline double real_part(double a)
+template <class T>
+__device__ RealOf<T> real_part(T a)
 {
-    return a;
-}
-__device__ inline double real_part(Complex a)
-{
-    return a.re;
+    if constexpr (IS_COMPLEX<T>)
+        return a.re;
+    else
+        return a;
 }
 
 /* NaN if either part is, which hypot alone does not promise. */
-__device__ inline double modulus(Complex a)
+template <class T>
+__device__ RealOf<T> modulus(T a)
 {
-    return isnan(a.re) || isnan(a.im) ? a.re + a.im : hypot(a.re, a.im);
-}
-__device__ inline double modulus(double a)
-{
-    return fabs(a);
+    if constexpr (IS_COMPLEX<T>)
+        return isnan(a.re) || isnan(a.im) ? a.re + a.im : hypot(a.re, a.im);
+    else
+        return fabs(a);
 }
 
 /* Within a factor of sqrt(2) of the modulus, and cheap. */
-__device__ inline double magnitude(Complex a)
+template <class T>
+__device__ RealOf<T> magnitude(T a)
 {
-    return fabs(a.re) + fabs(a.im);
-}
-__device__ inline double magnitude(double a)
-{
-    return fabs(a);
+    if constexpr (IS_COMPLEX<T>)
+        return fabs(a.re) + fabs(a.im);
+    else
+        return fabs(a);
 }
 
-__device__ inline double reciprocal(double a)
+template <class T>
+__device__ T reciprocal(T a)
 {
-    return 1 / a;
-}
-__device__ inline Complex reciprocal(Complex a)
-{
-    double scale = 1 / magnitude(a); /* keeps the squares in range */
-    a = scale * a;
-    return scale / (a.re * a.re + a.im * a.im) * conjugate(a);
+    if constexpr (IS_COMPLEX<T>) {
+        RealOf<T> scale = 1 / magnitude(a); /* keeps the squares in range */
+        a = scale * a;
+        return scale / (a.re * a.re + a.im * a.im) * conjugate(a);
+    } else {
+        return 1 / a;
+    }
 }
 
 __device__ inline double quotient(double a, double b)
@@ -162,11 +176,17 @@ __device__ inline double inverse_root(double a)
 {
     return rsqrt(a);
 }
-__device__ inline Complex inverse_root(Complex a)
+__device__ inline float inverse_root(float a)
 {
-    double size = hypot(a.re, a.im), sum = size + fabs(a.re);
-    Complex direction = a.re < 0 ? Complex{a.im, -sum} : Complex{sum, -a.im};
-    return rsqrt(2 * sum) / size * direction;
+    float root = rsqrtf(a); /* may be 2 ulps off, which a step of Newton's mends */
+    return fmaf(fmaf(-a * root, root, 1), root / 2, root);
+}
+template <class Real>
+__device__ ComplexOf<Real> inverse_root(ComplexOf<Real> a)
+{
+    Real size = hypot(a.re, a.im), sum = size + fabs(a.re);
+    auto direction = a.re < 0 ? ComplexOf<Real>{a.im, -sum} : ComplexOf<Real>{sum, -a.im};
+    return inverse_root(2 * sum) / size * direction;
 }
 
 /* As on the host: between 1 and 2 in size, of either sign. */

@@ -96,7 +96,7 @@ static sp_status upload(sp_solver *solver, sp_error *error)
     sp_factors *factors = &solver->factors;
     sp_gpu *gpu = solver->context.gpu;
     if (solver->recipe.method != SP_METHOD_TRI &&
-        !sp_gpu_can_factor(gpu, factors->system.kind, factors->system.field))
+        !sp_gpu_can_factor(gpu, factors->system.kind, factors->system.field, factors->system.single))
         return sp_hand_over(solver, "this GPU has too little shared memory for this method in complex",
                             error);
     if (sp_qr_has_heavy_rows(factors))

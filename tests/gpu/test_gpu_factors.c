@@ -1,4 +1,5 @@
 /* Each factorization on the GPU, unrefined, on patterns that reach each kind of front and tile. */
+#define IN_BOTH_PRECISIONS
 #include <omp.h>
 
 #include "base/parallel.h"
@@ -26,7 +27,7 @@ static sp_dense solve(const factored *f, bool adjoint, const sp_dense *b)
         set(b->field, x.value, i - i % n + f->tree.order[i % n], get(b->field, permuted.value, i));
     sp_dense_free(&permuted);
     double ratio = sp_norms_ratio(sp_residual_norms(adjoint ? &f->adjoint : &f->a, &x, b));
-    if (!(ratio < 1e-14))
+    if (!(ratio < (chosen.single ? 5e-6 : 1e-14)))
         fail_msg("order %d, adjoint %d: relative residual %g", n, adjoint, ratio);
     return x;
 }
@@ -143,6 +144,25 @@ static factored two_cliques(void)
     return analyse(t, SP_ORDER_NONE);
 }
 
+/* Far beyond the range of single precision, and each column in its own. */
+static void right_hand_sides_of_any_size(void **state)
+{
+    begin(state);
+    const int exponents[] = {-800, 0, 800, -150, 140};
+    factored f = two_cliques();
+    assert_int_equal(upload(&f), SP_OK);
+    factor(&f);
+    sp_dense b = random_dense(f.a.rows, SP_COUNT(exponents), chosen.field), x = solve(&f, false, &b);
+    for (int64_t i = 0; i < (int64_t)b.rows * b.cols; i++) {
+        double unit = ldexp(1, exponents[i / b.rows]);
+        set(b.field, b.value, i, unit * get(b.field, b.value, i));
+        set(x.field, x.value, i, unit * get(x.field, x.value, i));
+    }
+    assert_same_bits(x, solve(&f, false, &b));
+    sp_dense_free(&b);
+    release(&f);
+}
+
 static void first_bad_pivot_is_named(void **state)
 {
     begin(state);
@@ -220,7 +240,8 @@ static void memory_is_counted_and_modest(void **state)
     begin(state);
     factored f = analyse(grid(50, 3), SP_ORDER_METIS);
     assert_int_equal(upload(&f), SP_OK);
-    int64_t bytes = sp_kind_sides(chosen.kind) * f.tree.factor_nnz * (int64_t)sp_field_size(chosen.field);
+    int64_t bytes = sp_kind_sides(chosen.kind) * f.tree.factor_nnz * (int64_t)sp_field_size(chosen.field) /
+                    (chosen.single ? 2 : 1);
     assert_in_range(sp_gpu_factors_bytes(f.factors), bytes, 2 * bytes);
     assert_in_range(sp_gpu_peak_bytes(gpu), sp_gpu_factors_bytes(f.factors), INT64_MAX);
     release(&f);
@@ -238,6 +259,7 @@ int main(int argc, char **argv)
         BY_EACH_KIND(front_with_many_strips),
         BY_EACH_KIND(chains_and_forests),
         BY_EACH_KIND(parents_of_thousands),
+        BY_CHOLESKY(right_hand_sides_of_any_size),
         BY_CHOLESKY(first_bad_pivot_is_named),
         WITH_PIVOTS(missing_pivots_are_counted, "", 1),
         WITH_PIVOTS(any_matrix_within_one_block, "", 1),

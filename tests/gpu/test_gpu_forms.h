@@ -64,6 +64,7 @@ typedef struct {
     sp_kind kind;
     sp_field field;
     int width; /* unknowns at each node; with 2 the diagonal is zero, and the pivots lie beside it */
+    bool single;
 } form;
 
 static form chosen; /* by the present test */
@@ -72,7 +73,7 @@ static inline void begin(void **state)
 {
     require_gpu();
     chosen = *(const form *)*state;
-    if (!sp_gpu_can_factor(gpu, chosen.kind, chosen.field))
+    if (!sp_gpu_can_factor(gpu, chosen.kind, chosen.field, chosen.single))
         skip();
 }
 
@@ -165,7 +166,7 @@ static inline sp_status upload(factored *f)
     for (int s = 0; s < sp_kind_sides(chosen.kind); s++)
         assert_int_equal(sp_entries_build(&f->tree, &sources[s], &entries[s]), SP_OK);
     assert_int_equal(sp_scales_set(&f->scales, &f->a, NULL, NULL, 0), SP_OK);
-    f->system = (sp_system){chosen.kind,        chosen.field, .tree = &f->tree,
+    f->system = (sp_system){chosen.kind,        chosen.field, chosen.single,       .tree = &f->tree,
                             .entries = entries, .a = &f->a,   .scales = &f->scales};
     sp_status status = sp_gpu_factors_create(gpu, &f->system, &f->factors, &error);
     sp_entries_free(&entries[0]);
@@ -190,7 +191,13 @@ static inline void assert_same_bits(sp_dense x, sp_dense y)
     sp_dense_free(&y);
 }
 
-#define FORM(test, label, kind, field, width) CASE(test, label, (&(const form){kind, field, width}))
+#define IN_PRECISION(test, label, ...) CASE(test, label, (&(const form){__VA_ARGS__}))
+#ifdef IN_BOTH_PRECISIONS
+#define FORM(test, label, ...)                                                                               \
+    IN_PRECISION(test, label, __VA_ARGS__, false), IN_PRECISION(test, "single " label, __VA_ARGS__, true)
+#else
+#define FORM(test, label, ...) IN_PRECISION(test, label, __VA_ARGS__, false)
+#endif
 #define BY_CHOLESKY(test)                                                                                    \
     FORM(test, "real Cholesky", SP_CHOLESKY, SP_REAL, 1),                                                    \
         FORM(test, "complex Cholesky", SP_CHOLESKY, SP_COMPLEX, 1)

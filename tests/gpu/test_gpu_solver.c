@@ -93,7 +93,7 @@ static sp_field begin(void **state)
 {
     require_gpu();
     sp_field field = *(const sp_field *)*state;
-    if (!sp_gpu_can_factor(gpu, SP_LU, field))
+    if (!sp_gpu_can_factor(gpu, SP_LU, field, false))
         skip();
     return field;
 }
