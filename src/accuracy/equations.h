@@ -17,6 +17,8 @@ static inline double sp_block_scale(sp_block block, sp_idx i)
     return block.scale ? block.scale[i] : 1;
 }
 
+typedef struct sp_gmres_state sp_gmres_state;
+
 typedef struct {
     const sp_matrix *matrix;
     const double *row_scale, *col_scale; /* powers of two that equilibrate K, as far as that is known */
@@ -32,4 +34,6 @@ typedef struct {
 
     const sp_scales *range; /* has the largest and the least of those scales; NULL if they are not known */
     sp_scratch *scratch; /* [2] for refinement's vectors on the host, and for those of the tests beside it */
+
+    sp_gmres_state *gmres; /* finds refinement's corrections, and then there is no device; or NULL */
 } sp_equations;

@@ -1,5 +1,6 @@
 #include "accuracy/iterates.h"
 
+#include "accuracy/gmres.h"
 #include "accuracy/refine.h"
 #include "accuracy/residual.h"
 #include "accuracy/twofold.h"
@@ -100,7 +101,9 @@ void TYPED(sp_iterates_correct)(sp_iterates *space, sp_idx count)
     const sp_equations *equations = space->equations;
     sp_dense r = columns_of(&space->residuals, 0, count);
     sp_dense d = columns_of(&space->corrections, 0, count);
-    if (!space->status)
+    if (!space->status && equations->gmres)
+        space->status = TYPED(sp_gmres_correct)(equations, &r, &d, space->error);
+    else if (!space->status)
         space->status = equations->device
                             ? equations->device->invert(equations->device, &r, &d, space->error)
                             : equations->invert(equations->factors, false, &r, &d, space->error);

@@ -38,7 +38,7 @@ SP_TYPED(sp_iterate_vectors, sp_iterates_enter_probe, sp_iterates *space, sp_idx
 /* Sets a vector beside the blocks to that z. */
 SP_TYPED(void, sp_iterates_randomise, sp_iterates *space, const sp_dense *z);
 
-/* Sets the first corrections to the factors' inverse times the residuals. */
+/* Sets the first corrections from the residuals, by the factors' inverse or by GMRES. */
 SP_TYPED(void, sp_iterates_correct, sp_iterates *space, sp_idx count);
 
 /* From now on the tail keeps what additions to z lose. */

@@ -3,6 +3,7 @@
 
 #include <float.h>
 
+#include "accuracy/gmres.h"
 #include "accuracy/iterates.h"
 #include "base/alloc.h"
 #include "base/scalar.h"
@@ -69,6 +70,13 @@ static double faint_in(const sp_dense *c)
     return DBL_EPSILON * size_of(column_at(c, 0)[index_of_largest(c->value, c->rows)]);
 }
 
+/* GMRES may happen to do better for the probe than its tolerance ensures for other vectors. */
+static double solve_error(const refinement *work)
+{
+    const sp_gmres_state *gmres = work->space.equations->gmres;
+    return fmax(work->probe->solve_error, gmres ? DBL_EPSILON * gmres->condition : 0);
+}
+
 /* A solve errs by a known share of its result, in equilibrated units. That applies to the last correction,
  * and to the residual's own rounding error. */
 static double predict_error(const refinement *work, const column *c, sp_step_norms norms)
@@ -76,7 +84,7 @@ static double predict_error(const refinement *work, const column *c, sp_step_nor
     double change = relative(norms.scaled);
     if (norms.scaled.solution == 0)
         return 0;
-    double rate = SP_CAUTION * fmax(work->probe->solve_error, change / c->scaled_change);
+    double rate = SP_CAUTION * fmax(solve_error(work), change / c->scaled_change);
     double scaled_error = rate * ((change + DBL_EPSILON) * norms.scaled.solution + work->underflow);
     return rate < 0.5 ? scaled_error * work->widest_answer / norms.answer.solution : INFINITY;
 }
@@ -172,6 +180,8 @@ static bool advance_answer(refinement *work, column *c, sp_step_norms norms, sp_
     double change = relative(norms.answer);
     c->predicted = fmin(c->predicted, predict_error(work, c, norms));
     now.forward = fmin(c->predicted, fmax(REMAINDER * change, c->change / REMAINDER));
+    if (work->space.equations->gmres) /* which may pass over errors that are small in its own norm */
+        now.forward = c->predicted;
     if (goal.is_rough)
         now.forward = fmax(now.forward, flushed_error(work, norms));
     c->change = change;
@@ -208,6 +218,8 @@ static bool advance_probe(refinement *work, column *c, sp_step_norms norms, sp_i
     c->scaled_change = left;
     if (left <= SP_PROBE_VANISHED || work->goal.needs_no_probe) {
         probe->outcome = SP_CONTRACTS;
+        if (work->space.equations->gmres)
+            work->space.equations->gmres->tests_definiteness = false;
         if ((step <= 1 && probe->solve_error <= SP_CLEARLY_REGULAR) || work->goal.needs_no_probe)
             sp_dense_free(&probe->suspect);
         return false;
@@ -242,6 +254,12 @@ static void fetch_suspect(refinement *work)
         space->status = device->fetch(device, &space->suspect, &probe->suspect, space->error);
 }
 
+/* No x will be taken from rough factors whose probe has stalled, nor will its errors choose the next. */
+static bool is_futile(const refinement *work)
+{
+    return work->goal.is_rough && work->probe->outcome == SP_STALLS;
+}
+
 static void refine_active(refinement *work)
 {
     sp_iterates *space = &work->space;
@@ -256,7 +274,7 @@ static void refine_active(refinement *work)
             if ((c.c.value ? advance_answer : advance_probe)(work, &c, norms, kept, step))
                 work->active[kept++] = c;
         }
-        work->nactive = kept;
+        work->nactive = is_futile(work) ? 0 : kept;
     }
 }
 
@@ -371,6 +389,8 @@ sp_status TYPED(sp_refine)(const sp_equations *equations, sp_goal goal, sp_probe
         fetch_suspect(&work);
     if (probe->outcome == SP_STALLS)
         accuracy->forward = INFINITY;
+    if (is_futile(&work))
+        accuracy->backward = INFINITY;
     if (probe->is_erratic && equations->on_device)
         accuracy->forward = INFINITY; /* only the host can confirm it */
     if (probe->is_erratic && accuracy->forward < 1 && !work.space.status)

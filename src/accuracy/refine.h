@@ -34,7 +34,7 @@ typedef struct {
 } sp_accuracy;
 
 /* Solves K Z = C in K's field, runs the probe if that is still to do, and raises *accuracy to the errors of
- * Z. A poor Z is no failure: only memory and the GPU can fail. */
+ * Z. A poor Z is no failure: only memory, the GPU and sp_gmres_correct can fail. */
 SP_TYPED(sp_status, sp_refine, const sp_equations *equations, sp_goal goal, sp_probe *probe,
          const sp_dense *c, const sp_dense *z, sp_accuracy *accuracy, sp_error *error);
 

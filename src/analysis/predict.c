@@ -31,6 +31,14 @@ static const double BUS_RATE = 20e9, PINNING_RATE = 5e9;
 
 enum { DOUBLE_SOLVES = 2, SINGLE_SOLVES = 4 }; /* that refinement usually takes */
 
+/* For the price of a solve: bytes a second on a desktop and a modest card, and what the least one takes. */
+enum { USUAL_THREADS = 8 };
+static const double HOST_BANDWIDTH = 30e9, DEVICE_BANDWIDTH = 300e9;
+static const double HOST_SOLVE_SECONDS = 2e-6, DEVICE_SOLVE_SECONDS = 100e-6;
+
+/* Outside a loop, so little time is worth spending to keep the precision that was asked for. */
+static const double UNNOTICED_SECONDS = 0.01;
+
 static double seconds_at(const sp_system *system, double flop_rate, double entry_rate)
 {
     bool complex = system->field == SP_COMPLEX;
@@ -150,4 +158,24 @@ sp_choice sp_choose_side(const sp_system *system, sp_machine machine, sp_card ca
     sp_card larger = {card.fp64_rate, card.fp32_rate, INFINITY};
     return is_streamed(system, card) && device_gains(system, machine, larger) ? SP_DEVICE_IS_TOO_SMALL
                                                                               : SP_HOST_IS_QUICKER;
+}
+
+/* A step reads the factors twice. On the host it reads A, and passes some 60 times over a vector. */
+static double gmres_step_seconds(const sp_system *system, bool on_device)
+{
+    double size = (double)sp_field_size(system->field);
+    double beside = (double)sp_matrix_nnz(system->a) * (size + sizeof(sp_idx)) + 60.0 * system->tree->n * size;
+    double passes = 2.0 / sp_kind_sides(system->kind); /* each over all of factor_bytes */
+    return beside / HOST_BANDWIDTH + (on_device ? DEVICE_SOLVE_SECONDS : HOST_SOLVE_SECONDS) +
+           passes * factor_bytes(system) / (on_device ? DEVICE_BANDWIDTH : HOST_BANDWIDTH);
+}
+
+double sp_gmres_break_even(const sp_system *system, const sp_card *card, bool is_loop)
+{
+    sp_system in_double = *system;
+    in_double.single = false;
+    double seconds = sp_host_seconds(&in_double, USUAL_THREADS);
+    if (card) /* without the latency, whose prediction can run out of memory */
+        seconds = fmin(seconds, seconds_at(&in_double, card->fp64_rate, DEVICE_ENTRIES));
+    return fmax(seconds, is_loop ? 0 : UNNOTICED_SECONDS) / gmres_step_seconds(system, card);
 }

@@ -26,6 +26,11 @@ sp_status sp_attempt_afresh(sp_solver *solver, sp_error *error);
 /* Factors with a new program in place of the present one. SP_INACCURATE if there is none. */
 sp_status sp_attempt_repivot(sp_solver *solver, sp_error *error);
 
+/* For single-precision factors whose probe has stalled in the solve under way. The second keeps them, and has
+ * GMRES find the corrections from now on. */
+bool sp_attempt_affords_gmres(const sp_solver *solver);
+sp_status sp_attempt_gmres(sp_solver *solver, sp_error *error);
+
 /* One solve. Of the options, only digits, force and estimate_cond are read. */
 typedef struct {
     sp_solver *solver;

@@ -58,6 +58,14 @@ static sp_status try_host_memory(sp_solver *solver, sp_error *error)
     return status ? status : sp_attempt_factor(solver, error);
 }
 
+/* ---- GMRES on the same single-precision factors, where plain refinement stalls ---- */
+
+static bool gmres_helps(const sp_solver *solver, sp_status failure)
+{
+    return solver->factors.system.single && is_numerical(solver, failure) &&
+           sp_findings_of(solver)->probe.outcome == SP_STALLS && sp_attempt_affords_gmres(solver);
+}
+
 /* ---- New pivots for a program's rows, which takes far less than a new order ---- */
 
 static bool pivots_help(const sp_solver *solver, sp_status failure)
@@ -329,6 +337,7 @@ static const struct {
 } ATTEMPTS[] = {
     {gpu_failed, try_without_gpu},
     {gpu_is_full, try_host_memory},
+    {gmres_helps, sp_attempt_gmres},
     {pivots_help, sp_attempt_repivot},
     {own_analysis_helps, sp_attempt_afresh},
     {double_helps, try_double},
@@ -355,8 +364,10 @@ sp_status sp_attempt_next(sp_solver *solver, sp_status failure, sp_error *error)
         return failure;
     for (size_t k = 0; failure && k < SP_COUNT(ATTEMPTS);)
         if (ATTEMPTS[k].helps(solver, failure)) {
-            solver->standing = SP_STRONGER_ATTEMPT;
-            solver->report.refactored = solver->is_solving;
+            if (ATTEMPTS[k].prepare != sp_attempt_gmres) { /* which alone keeps the factors */
+                solver->standing = SP_STRONGER_ATTEMPT;
+                solver->report.refactored = solver->is_solving;
+            }
             failure = ATTEMPTS[k].prepare(solver, error);
             k = 0;
         } else {

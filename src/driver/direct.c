@@ -104,6 +104,7 @@ sp_status sp_direct_solve(sp_solver *solver, sp_blocks *blocks, sp_workspace *wo
     sp_call call = {solver, &solver->options, &solver->report, workspace, solver->is_adjoint, false};
     nearest_miss miss = {0};
     sp_status status = SP_OK;
+    solver->columns = blocks->total;
     do {
         status = sp_attempt_solve(&call, blocks, error);
         sp_charge(solver, &solver->report.time.solve);

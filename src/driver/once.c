@@ -6,10 +6,16 @@ static bool is_plain_pass(const sp_solver *solver, const sp_request *request)
     return request->unchecked && solver->augmented.form == SP_AS_IT_IS;
 }
 
+/* It runs on the host, and each solve draws on its budget. */
+static bool needs_gmres(const sp_solver *solver)
+{
+    return solver->findings[0].needs_gmres || solver->findings[1].needs_gmres;
+}
+
 bool sp_solver_can_solve_once(const sp_solver *solver, const sp_request *request)
 {
     if (sp_method_iterates(solver->options.method) || solver->options.singular ||
-        solver->standing == SP_NO_FACTORS)
+        solver->standing == SP_NO_FACTORS || needs_gmres(solver))
         return false;
     if (is_plain_pass(solver, request))
         return !sp_factors_are_approximate(&solver->factors) || solver->findings->is_trusted;
@@ -28,7 +34,7 @@ bool sp_solver_is_deficient(const sp_solver *solver)
 bool sp_solver_takes_device_vectors(const sp_solver *solver, const sp_request *request)
 {
     return solver->standing != SP_NO_FACTORS && sp_factors_device_system(&solver->factors) &&
-           solver->augmented.form == SP_AS_IT_IS && !request->adjoint && !request->estimate_cond;
+           solver->augmented.form == SP_AS_IT_IS && !request->adjoint && !request->estimate_cond && !needs_gmres(solver);
 }
 
 static sp_status pass(const sp_factors *factors, const sp_request *request, sp_workspace *workspace,

@@ -313,11 +313,14 @@ sp_status sp_solver_prepare(sp_solver *solver, const sp_request *request, sp_wor
             solver->standing = SP_NO_FACTORS;
     }
     if (!status && request->unchecked && sp_factors_are_approximate(&solver->factors) &&
-        !solver->findings->is_trusted) {
+        (!solver->findings->is_trusted || solver->findings->needs_gmres)) {
+        sp_forget_findings(solver);
+        solver->is_vetting = true;
         sp_request probe = {.b = {request->b.rows, 0, request->b.field, NULL},
                             .x = {request->x.rows, 0, request->b.field, NULL},
                             .digits = SP_ANY_DIGITS};
         status = solve_checked(solver, &probe, workspace, error);
+        solver->is_vetting = false;
     }
     workspace->report = solver->report;
     workspace->report.has_x = false;

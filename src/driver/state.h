@@ -1,6 +1,7 @@
 /* What a solver holds between its steps. Private to this folder. */
 #pragma once
 #include "accuracy/augmented.h"
+#include "accuracy/gmres.h"
 #include "accuracy/refine.h"
 #include "accuracy/twofold_lu.h"
 #include "base/clock.h"
@@ -14,6 +15,8 @@ typedef struct {
     bool is_nearly_singular; /* so that other factors would do no better */
     bool rank_is_unclear;    /* QR's dependent columns are not so to within rounding, or no gap follows */
     bool rank_is_untested;   /* the last solve asked for no digits, so it took those columns as they were */
+    bool needs_gmres;        /* for the corrections, as the probe has stalled without it */
+    sp_gmres_state gmres;
 } sp_findings;
 
 /* An answer of QR's may be set aside once for a better one. If none comes, QR is repeated and believed. */
@@ -71,6 +74,8 @@ struct sp_solver {
     bool holds_gpu;  /* until the present step returns */
     bool is_adjoint; /* which of the findings the solve under way is */
     bool is_solving; /* so B and X have their memory */
+    bool is_vetting; /* it only tests the factors, for passes that will go unchecked */
+    int64_t columns; /* that a direct solve under way has in all */
     sp_report report;
     double mark; /* when the time that is not yet in the report began */
 };
@@ -125,6 +130,10 @@ sp_status sp_place_again(sp_solver *solver, sp_method method, bool single, sp_er
  * held in single precision, and gives a reason if they leave it. */
 sp_status sp_choose_backend(sp_solver *solver, sp_error *error);
 sp_status sp_reconsider_gpu(sp_solver *solver, sp_error *error);
+
+/* How many steps of GMRES on the present single-precision factors take as long as double ones would. It
+ * depends on the tree and the card, but on neither the threads nor the room. */
+double sp_steps_worth_double(const sp_solver *solver);
 
 /* Tells whoever watches that placed factors are about to be computed, and how long that may take. */
 void sp_announce_factoring(sp_solver *solver);

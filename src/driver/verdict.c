@@ -52,10 +52,11 @@ static sp_status invert_twofold(void *context, bool adjoint, const sp_dense *c, 
 /* With the factors' own matrix. */
 static sp_equations equations_of(const sp_call *call)
 {
-    const sp_solver *solver = call->solver;
+    sp_solver *solver = call->solver;
+    sp_findings *findings = &solver->findings[call->adjoint];
     const sp_scales *scales = solver->factors.system.scales;
     const sp_augmented *augmented = &solver->augmented;
-    sp_gpu_system *resident = sp_factors_device_system(&solver->factors);
+    sp_gpu_system *resident = findings->needs_gmres ? NULL : sp_factors_device_system(&solver->factors);
     sp_block all = {0, solver->a->rows, NULL};
     sp_equations equations = {solver->factors.a,
                               scales->of[SP_ROWS],
@@ -67,7 +68,8 @@ static sp_equations equations_of(const sp_call *call)
                               resident ? sp_gpu_system_refiner(resident) : NULL,
                               call->on_device,
                               scales,
-                              call->workspace->refinement};
+                              call->workspace->refinement,
+                              findings->needs_gmres ? &findings->gmres : NULL};
     if (augmented->form == SP_AS_IT_IS)
         return equations;
     equations.given = augmented->given;
@@ -106,6 +108,11 @@ static sp_status pose(const sp_call *call, sp_posed *posed, sp_error *error)
 {
     sp_solver *solver = call->solver;
     *posed = (sp_posed){solver->a, NULL, solver->augmented.form, equations_of(call)};
+    if (posed->equations.gmres) {
+        if (call->options->estimate_cond) /* whose many solves call for double factors */
+            return SP_ILL_CONDITIONED;
+        posed->equations.gmres->progress = call->options->progress;
+    }
     bool minimises = posed->form != SP_AS_IT_IS && solver->report.rank < solver->a->rows;
     if (call->adjoint && sp_attempt_is_deficient(solver))
         return sp_fail(error, SP_INVALID_INPUT,

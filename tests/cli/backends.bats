@@ -115,7 +115,7 @@ load common
     for choice in -R=chol -R=lu -precision=mixed; do
         exits 0 "${flags[@]}" "$choice" -out=whole.mtx
         record '.streamed_bytes == 0'
-        limit=$(jq '.device_bytes_needed * 0.85 | floor' <<<"$output")
+        limit=$(jq '.device_bytes_needed * 0.5 | floor' <<<"$output")
         exits 0 "${flags[@]}" "$choice" -out=streamed.mtx -gpu-memory="$limit"
         record ".backend == \"gpu\" and .fallback == null and .peak_device_bytes <= $limit"
         record '.streamed_bytes > 0 and .host_bytes_needed > .streamed_bytes'

@@ -87,7 +87,7 @@ used() {
         used single
         same_solution x.mtx wanted.mtx 1e-$digits
     done
-    hilbert 9
+    hilbert 10
     for method in chol ldl lu qr; do
         exits 0 -json -precision=single -R=$method -rhs=b.mtx -out=x.mtx a.mtx
         record '.precision == "double"'
@@ -95,13 +95,13 @@ used() {
     done
 }
 
-@test "nos7, whose single-precision factors leave a small backward error and one digit, goes on in double" {
+@test "nos7, whose single-precision factors leave a small backward error and one digit, gets its digits from GMRES" {
     needs_corpus
     local nos7=("$SPSOLVE_CORPUS"/matrices/*/nos7.*)
     exits 0 -quiet -out=double.mtx "${nos7[0]}"
     exits 0 -json -precision=single -out=x.mtx "${nos7[0]}"
     same_solution x.mtx double.mtx "$(jq '2 * .forward_error' <<<"$output")"
-    record '.precision == "double"'
+    record '.forward_error < 1e-6 and (.precision == "single" or .backend == "gpu")'
 }
 
 @test "an unknown that single precision flushes to zero is not lost" {

@@ -1,0 +1,46 @@
+/* When single-precision factors get GMRES rather than give way to double ones. It may go on until it has cost
+ * as much as those would, so that at most twice the time of the better choice is spent. */
+#include "driver/attempt.h"
+
+enum { LEAST_STEPS = 20 }; /* that the probe takes in all, and so does each column */
+
+/* There is nothing to weigh it against if the host is sure to have no room for double factors. */
+static double budget_of(const sp_solver *solver)
+{
+    const sp_system *system = &solver->factors.system;
+    double further = sp_kind_sides(system->kind) * (double)system->tree->factor_nnz *
+                     (double)sp_field_size(system->field) / 2;
+    bool is_last_resort =
+        !solver->factors.gpu && sp_require_room(&solver->context, further, "", &(sp_error){0});
+    return is_last_resort ? 0x1p62 : sp_steps_worth_double(solver);
+}
+
+/* GMRES cannot vouch for it. It is the reason to name LDL, or to test factors without solving for anything.
+ */
+static bool wants_inertia(const sp_solver *solver)
+{
+    return solver->factors.system.kind == SP_LDL_HERMITIAN &&
+           (solver->options.method == SP_METHOD_LDL || solver->columns == 0);
+}
+
+bool sp_attempt_affords_gmres(const sp_solver *solver)
+{
+    /* One pass over such factors gives no digit, and the estimate of the condition takes too many solves. */
+    if (sp_findings_of(solver)->needs_gmres || solver->is_vetting || solver->options.estimate_cond ||
+        wants_inertia(solver))
+        return false;
+    const sp_matrix *k = solver->augmented.form == SP_AS_IT_IS ? solver->a : &solver->augmented.matrix;
+    return budget_of(solver) >= LEAST_STEPS * (1 + (double)solver->columns) &&
+           !sp_require_room(&solver->context, sp_gmres_bytes(k->rows, k->field), "", &(sp_error){0});
+}
+
+sp_status sp_attempt_gmres(sp_solver *solver, sp_error *error)
+{
+    sp_findings *findings = &solver->findings[solver->is_adjoint];
+    sp_dense_free(&findings->probe.suspect);
+    *findings =
+        (sp_findings){.needs_gmres = true,
+                      .gmres = {(int64_t)budget_of(solver), solver->factors.system.kind == SP_CHOLESKY}};
+    solver->report.has_inertia = false;
+    return sp_factors_need_values(&solver->factors, error);
+}
