@@ -64,6 +64,13 @@ class System:
     def limited(self) -> tuple[Run, Array]:
         return self.ours("gpu", f"-gpu-memory={self.limit}")
 
+    def limited_times(self) -> dict[str, float]:
+        """We pin host memory during the analysis, so what the limit adds to that counts as factoring."""
+        time = self.limited()[0]["time"]
+        analyse = min(time["analyse"], self.ours("gpu")[0]["time"]["analyse"])
+        factor = time["factor"] + time["analyse"] - analyse
+        return {"analyse": analyse, "factor": factor, "solve": time["solve"]}
+
     def run_cudss(self) -> Run:
         command = [self.args.peers.resolve() / "gpu/cudss", self.method, f"{self.stem}.bin", f"{self.stem}.x"]
         return launch([*map(str, command), f"hybrid={self.limit}"], self.args.timeout)
@@ -124,15 +131,17 @@ def limit(system: System) -> bool:
         run,
         f"{run['peak_device_bytes'] / MIB:.1f} {'of' if is_within else 'OVER'} {system.limit / MIB:.1f} MiB",
         f"{run['streamed_bytes'] / MIB:.0f} MiB pinned",
+        f"factor with the pinning {system.limited_times()['factor']:.3f}",
         "the same bits" if is_same else "OTHER BITS",
     )
     return is_same and is_within and run["error"] < ACCURATE
 
 
 def cpu(system: System) -> bool:
-    ours, run = system.limited()[0], system.ours("cpu")[0]
+    run = system.ours("cpu")[0]
+    ratio = run["time"]["factor"] / system.limited_times()["factor"]
     system.show("CPU", run, f"{run['threads']} threads")
-    system.say("=>", f"CPU / limited, factor: {run['time']['factor'] / ours['time']['factor']:.2f}")
+    system.say("=>", f"CPU / limited, factor: {ratio:.2f}")
     return bool(run["error"] < ACCURATE)
 
 
@@ -141,9 +150,9 @@ def cudss(system: System) -> bool:
     sizes = ", ".join(f"{name} {run[name] / MIB:.0f}" for name in ("limit", "minimum", "held"))
     raised = ", so the limit was RAISED" if run["limit"] > system.limit else ""
     system.show("cuDSS", run, f"{sizes} MiB{raised}", f"a second factorization {run['time']['refactor']:.3f}")
-    ours, ratios = system.limited()[0], []
+    ours, ratios = system.limited_times(), []
     for phases in (["factor"], ["solve"], ["factor", "solve"], ["analyse", "factor", "solve"]):
-        ratio = sum(run["time"][phase] for phase in phases) / sum(ours["time"][phase] for phase in phases)
+        ratio = sum(run["time"][phase] for phase in phases) / sum(ours[phase] for phase in phases)
         ratios.append(f"{'+'.join(phases)}: {ratio:.2f}")
     system.say("=>", f"cuDSS / limited, {', '.join(ratios)}")
     return True
