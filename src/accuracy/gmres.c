@@ -166,7 +166,7 @@ static sp_status iterate(arnoldi *work, scalar *d, sp_error *error)
 {
     sp_gmres_state *gmres = work->equations->gmres;
     scalar residual = 1;
-    for (int j = 0; j < STEPS && gmres->budget > 0; j++) {
+    for (int j = 0; j < gmres->most_steps && gmres->budget > 0; j++) {
         gmres->budget--;
         sp_status status = sp_progress_poll(gmres->progress) ? SP_CANCELLED : expand(work, j, error);
         if (status)

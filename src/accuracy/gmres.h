@@ -6,11 +6,12 @@
 #include "accuracy/equations.h"
 #include "base/progress.h"
 
-enum { SP_GMRES_STEPS = 32 }; /* the most for one correction; there is no restart */
+enum { SP_GMRES_STEPS = 32 }; /* there is no restart */
 
-/* Lasts as long as the factors. All but the first two start zeroed. */
+/* Lasts as long as the factors. All but the first three start zeroed. */
 struct sp_gmres_state {
     int64_t budget;          /* solves with the factors that may still be spent */
+    int most_steps;          /* for one correction; at most SP_GMRES_STEPS */
     bool tests_definiteness; /* of K, until the probe has vanished; its two scales must be the same */
     double norm;             /* of K, equilibrated */
     double condition;        /* of that, as far as the corrections have shown it */

@@ -2,7 +2,7 @@
  * as much as those would, so that at most twice the time of the better choice is spent. */
 #include "driver/attempt.h"
 
-enum { LEAST_STEPS = 20 }; /* that the probe takes in all, and so does each column */
+enum { LEAST_STEPS = 6 }; /* that a correction takes where plain refinement has stalled */
 
 /* There is nothing to weigh it against if the host is sure to have no room for double factors. */
 static double budget_of(const sp_solver *solver)
@@ -13,6 +13,13 @@ static double budget_of(const sp_solver *solver)
     bool is_last_resort =
         !solver->factors.gpu && sp_require_room(&solver->context, further, "", &(sp_error){0});
     return is_last_resort ? 0x1p62 : sp_steps_worth_double(solver);
+}
+
+/* The probe takes about two corrections, and each column at least as many. If the first of them overruns its
+ * share, the rest of the budget is saved. */
+static int steps_for_each(const sp_solver *solver)
+{
+    return (int)fmin(budget_of(solver) / (2 + 2 * (double)solver->columns), SP_GMRES_STEPS);
 }
 
 /* GMRES cannot vouch for it. It is the reason to name LDL, or to test factors without solving for anything.
@@ -30,7 +37,7 @@ bool sp_attempt_affords_gmres(const sp_solver *solver)
         wants_inertia(solver))
         return false;
     const sp_matrix *k = solver->augmented.form == SP_AS_IT_IS ? solver->a : &solver->augmented.matrix;
-    return budget_of(solver) >= LEAST_STEPS * (1 + (double)solver->columns) &&
+    return steps_for_each(solver) >= LEAST_STEPS &&
            !sp_require_room(&solver->context, sp_gmres_bytes(k->rows, k->field), "", &(sp_error){0});
 }
 
@@ -38,9 +45,9 @@ sp_status sp_attempt_gmres(sp_solver *solver, sp_error *error)
 {
     sp_findings *findings = &solver->findings[solver->is_adjoint];
     sp_dense_free(&findings->probe.suspect);
-    *findings =
-        (sp_findings){.needs_gmres = true,
-                      .gmres = {(int64_t)budget_of(solver), solver->factors.system.kind == SP_CHOLESKY}};
+    *findings = (sp_findings){.needs_gmres = true,
+                              .gmres = {(int64_t)budget_of(solver), steps_for_each(solver),
+                                        solver->factors.system.kind == SP_CHOLESKY}};
     solver->report.has_inertia = false;
     return sp_factors_need_values(&solver->factors, error);
 }
