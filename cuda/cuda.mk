@@ -18,7 +18,9 @@ endif
 ifeq ($(NVCC),)
 GPU_OBJECTS := $(BUILD)/cuda/absent.o
 else
-GPU_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(wildcard cuda/*/*.cu))
+# These have no kernels. nvcc would spend most of their time on its own headers, so they are compiled as one file.
+KERNEL_FREE := $(wildcard cuda/runtime/*.cu cuda/*/*plan.cu $(patsubst %,cuda/direct/%.cu,conveyor parts relay tasks))
+GPU_OBJECTS := $(patsubst %.cu,$(BUILD)/%.o,$(filter-out $(KERNEL_FREE),$(wildcard cuda/*/*.cu))) $(BUILD)/cuda/kernel_free.o
 CUDA_ROOT := $(dir $(realpath $(shell command -v $(NVCC))))..
 CUDA_LIBS := $(addprefix -L,$(realpath $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib)) -lcudart_static -lrt -ldl
 
@@ -35,7 +37,9 @@ ifeq ($(CUDA_ARCHS),native)
 CARDS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | grep -x '[0-9]*' | sort -nu)
 CODE_ARCHS := $(filter $(KNOWN_ARCHS),$(CARDS))
 else
-CODE_ARCHS := $(if $(filter all,$(CUDA_ARCHS)),$(filter $(KNOWN_ARCHS),75 80 90 100 110 120),$(CUDA_ARCHS))
+# Generation 11.0 is Jetson Thor, which comes only with an Arm processor.
+ALL_ARCHS := 75 80 90 100 $(if $(filter aarch64,$(shell uname -m)),110) 120
+CODE_ARCHS := $(if $(filter all,$(CUDA_ARCHS)),$(filter $(KNOWN_ARCHS),$(ALL_ARCHS)),$(CUDA_ARCHS))
 endif
 PTX_ARCH := $(or $(lastword $(CODE_ARCHS)),$(OLDEST_CARD))
 GENERATIONS := $(foreach arch,$(CODE_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
@@ -52,7 +56,13 @@ $(ARCHS_RECORD): FORCE
 	@$(RECORD) | cmp -s - $@ || { $(RECORD) >$@; \
 		echo 'GPU code: $(or $(CODE_ARCHS:%=sm_%),portable PTX as no card was found; CUDA_ARCHS=90 would name an H100)'; }
 
+COMPILE_CUDA = $(NVCC) $(SP_CPPFLAGS) $(CPPFLAGS) $(SP_NVCCFLAGS) $(NVCCFLAGS) -MMD -MP -c
+
 $(BUILD)/%.o: %.cu $(ARCHS_RECORD) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(NVCC) $(SP_CPPFLAGS) $(CPPFLAGS) $(SP_NVCCFLAGS) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+	$(COMPILE_CUDA) $< -o $@
+
+$(BUILD)/cuda/kernel_free.o: $(KERNEL_FREE) cuda/cuda.mk $(ARCHS_RECORD) | $(AFTER_DEPS)
+	@printf '#include "%s"\n' $(KERNEL_FREE) >$(@:.o=.cu)
+	$(COMPILE_CUDA) $(@:.o=.cu) -o $@
 endif
