@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# The ways to install. These build, and change the system, so only CI runs them.
+# The ways to install. These build, and change the system, so only CI runs them. The builds from a clone take
+# -O1, which compiles in less than half the time.
 bats_require_minimum_version 1.5.0
 
 setup() {
@@ -64,7 +65,7 @@ imports() {
 @test "a clone builds, installs, works and uninstalls" {
     git clone --quiet "file://$ROOT" clone
     where=(DESTDIR="$PWD/staged here" PREFIX=/opt/sp)
-    make -C clone -j"$(nproc)" NVCC= install "${where[@]}"
+    make -C clone -j"$(nproc)" NVCC= CFLAGS=-O1 install "${where[@]}"
     make -C clone clean
     works "$PWD/staged here/opt/sp"
     PKG_CONFIG_PATH="$PWD/staged here/opt/sp/lib/pkgconfig" links "$PWD/staged here/opt/sp"
