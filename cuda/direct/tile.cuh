@@ -91,13 +91,24 @@ struct Tile : TileShape<T> {
         Span watched = threadIdx.x & 2 ? rows : cols; /* each may straddle two rows of tiles */
         const int *progress = threadIdx.x & 2 ? left_progress : right_progress;
         progress += (threadIdx.x & 1 ? watched.begin : watched.end - 1) / ROWS;
-        for (int done = 0; done < depth;) {
-            int ready = min(STRIP * await<4>(progress, done / STRIP + 1), depth);
-            Multiplier(rows_of_factor(front, factor, rows, done),
-                       rows_of_factor(front, factor + twist.to_right, cols, done), ready - done, shared,
-                       twist.signs ? twist.signs + done / SIGNS_IN_BYTE : nullptr, twist.conjugates)
-                .subtract_from(value);
-            done = ready;
+        auto subtract = [&](Span inner, auto &sums) {
+            for (int done = inner.begin; done < inner.end;) {
+                int ready = min(STRIP * await<4>(progress, done / STRIP + 1), inner.end);
+                Multiplier(rows_of_factor(front, factor, rows, done),
+                           rows_of_factor(front, factor + twist.to_right, cols, done), ready - done, shared,
+                           twist.signs ? twist.signs + done / SIGNS_IN_BYTE : nullptr, twist.conjugates)
+                    .subtract_from(sums);
+                done = ready;
+            }
+        };
+        if constexpr (IS_SINGLE<T>) {
+            for (int first = 0; first < depth; first += LONGEST_SUM) {
+                OuterSums<T> sums = {};
+                subtract({first, min(first + LONGEST_SUM, depth)}, sums);
+                sums.add_to(value, shared);
+            }
+        } else {
+            subtract({0, depth}, value);
         }
     }
 
@@ -124,6 +135,10 @@ struct Tile : TileShape<T> {
 
   private:
     static constexpr int MOST_VISITS = 8; /* with more children, the window pays for the tiny ones */
+
+    /* In single precision, terms are first summed among themselves. Most are under half an ulp of the
+     * diagonal, and losing those would make the factors of a Laplacian a hundred times less accurate. */
+    static constexpr int LONGEST_SUM = 16 * STRIP;
 
     __device__ void load_entries(const DeviceTree &tree, const Side<T> &side, bool with_tiny_children,
                                  const Front &front, T *window)

@@ -1,5 +1,6 @@
 /* Each factorization on the GPU, unrefined, on patterns that reach each kind of front and tile. */
 #define IN_BOTH_PRECISIONS
+#include <float.h>
 #include <omp.h>
 
 #include "base/parallel.h"
@@ -77,6 +78,32 @@ static void front_with_many_strips(void **state)
         couple(&t, random_below(i), i);
     }
     check_solves(t, SP_ORDER_NONE);
+}
+
+/* Each of the last row's many terms is under half an ulp of a float on its diagonal, but they add up. */
+static void tiny_terms_are_not_lost(void **state)
+{
+    begin(state);
+    enum { LAST = 640 };
+    const double tiny = sqrt(FLT_EPSILON / 5);
+    factored f = analyse(clique(LAST + 1), SP_ORDER_NONE);
+    sp_dense x = random_dense(f.a.rows, 1, chosen.field);
+    for (sp_idx i = 0; i <= LAST; i++) {
+        for (sp_idx j = 0; j <= LAST; j++)
+            set(chosen.field, f.a.value, sp_matrix_find(&f.a, i, j),
+                i == j                 ? 1
+                : SP_MAX(i, j) == LAST ? tiny
+                                       : 0);
+        set(chosen.field, x.value, f.tree.position[i], i == LAST);
+    }
+    f.negatives = 0;
+    assert_int_equal(upload(&f), SP_OK);
+    factor(&f);
+    assert_int_equal(sp_gpu_solve(f.factors, SP_INVERSE, &x, &error), SP_OK);
+    double complex last = get(chosen.field, x.value, f.tree.position[LAST]);
+    assert_true(cabs(last - 1 / (1 - LAST * tiny * tiny)) < 4 * FLT_EPSILON);
+    sp_dense_free(&x);
+    release(&f);
 }
 
 static void grids_under_each_ordering(void **state)
@@ -259,6 +286,7 @@ int main(int argc, char **argv)
         BY_EACH_KIND(front_with_many_strips),
         BY_EACH_KIND(chains_and_forests),
         BY_EACH_KIND(parents_of_thousands),
+        BY_EACH_KIND(tiny_terms_are_not_lost),
         BY_CHOLESKY(right_hand_sides_of_any_size),
         BY_CHOLESKY(first_bad_pivot_is_named),
         WITH_PIVOTS(missing_pivots_are_counted, "", 1),
