@@ -1,18 +1,23 @@
 /* When single-precision factors get GMRES rather than give way to double ones. It may go on until it has cost
  * as much as those would, so that at most twice the time of the better choice is spent. */
+#include "direct/fronts/fronts.h"
 #include "driver/attempt.h"
 
 enum { LEAST_STEPS = 6 }; /* that a correction takes where plain refinement has stalled */
 
-/* There is nothing to weigh it against if the host is sure to have no room for double factors. */
+static bool host_lacks_room_for_double(const sp_solver *solver)
+{
+    sp_system in_double = solver->factors.system;
+    in_double.single = false;
+    sp_prediction now = {0}, then = {0};
+    return !sp_fronts_predict(&solver->factors.system, 1, &now) && !sp_fronts_predict(&in_double, 1, &then) &&
+           sp_require_room(&solver->context, then.bytes - now.bytes, "", &(sp_error){0});
+}
+
+/* As the last resort, GMRES has nothing to be weighed against. */
 static double budget_of(const sp_solver *solver)
 {
-    const sp_system *system = &solver->factors.system;
-    double further = sp_kind_sides(system->kind) * (double)system->tree->factor_nnz *
-                     (double)sp_field_size(system->field) / 2;
-    bool is_last_resort =
-        !solver->factors.gpu && sp_require_room(&solver->context, further, "", &(sp_error){0});
-    return is_last_resort ? 0x1p62 : sp_steps_worth_double(solver);
+    return !solver->factors.gpu && host_lacks_room_for_double(solver) ? 0x1p62 : sp_steps_worth_double(solver);
 }
 
 /* The probe takes about two corrections, and each column at least as many. If the first of them overruns its
