@@ -2,8 +2,9 @@
  * the orthonormal V, and rotations give H = Q R. In place of Z we keep the directions U = Z R^-1. Their
  * images K U = V Q are orthonormal, so each step adds one of them to the correction.
  *
- * An image is ruled by the factors' rounding errors, so about 1 / sqrt(n) of it lies along K's weakest
- * singular vector. The longest direction times sqrt(n) therefore estimates the norm of K's inverse. */
+ * So no direction is longer than the norm of K's inverse. The first residual is the probe's, and has next to
+ * nothing along K's weakest singular vector. Its images are ruled by the factors' rounding errors, of which
+ * about 1 / sqrt(n) lies there, so its longest direction times sqrt(n) estimates that norm. */
 #include "accuracy/gmres.h"
 
 #include <float.h>
@@ -165,13 +166,14 @@ static bool has_positive_curvature(const arnoldi *work, int count)
 static sp_status iterate(arnoldi *work, scalar *d, sp_error *error)
 {
     sp_gmres_state *gmres = work->equations->gmres;
+    double to_condition = gmres->norm * (gmres->condition == 0 ? sqrt(work->n) : 1);
     scalar residual = 1;
     for (int j = 0; j < gmres->most_steps && gmres->budget > 0; j++) {
         gmres->budget--;
         sp_status status = sp_progress_poll(gmres->progress) ? SP_CANCELLED : expand(work, j, error);
         if (status)
             return status;
-        double condition = gmres->norm * sqrt(work->n) * turn_direction(work, j);
+        double condition = to_condition * turn_direction(work, j);
         if (!(condition <= MOST_CONDITION))
             break;
         gmres->condition = fmax(gmres->condition, condition);

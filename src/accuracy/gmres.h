@@ -18,8 +18,9 @@ struct sp_gmres_state {
     sp_progress *progress;   /* of the solve under way, or NULL */
 };
 
-/* D = K^-1 R, on the host. SP_ILL_CONDITIONED, without a message, calls for better factors: the budget is
- * spent, or GMRES has not converged, or K may be singular or fails that test. */
+/* D = K^-1 R, on the host, where the very first column is the probe's. SP_ILL_CONDITIONED, without a message,
+ * calls for better factors: the budget is spent, or GMRES has not converged, or K may be singular or fails
+ * that test. */
 SP_TYPED(sp_status, sp_gmres_correct, const sp_equations *equations, const sp_dense *r, const sp_dense *d,
          sp_error *error);
 

@@ -196,6 +196,7 @@ static bool advance_answer(refinement *work, column *c, sp_step_norms norms, sp_
      */
     bool settled = c->predicted <= goal.forward || now.forward <= fmin(goal.forward, DBL_EPSILON);
     settled |= change <= goal.forward && c->predicted <= 3 * DBL_EPSILON; /* x has stopped, at 15 digits */
+    settled |= work->space.equations->gmres && c->scaled_change <= DBL_EPSILON; /* so has the prediction */
     bool gained = halves(&c->least[0], fmax(now.backward, goal.backward));
     gained |= halves(&c->least[1], change) && !settled;
     gained |= halves(&c->least[2], c->scaled_change) && !settled;

@@ -50,7 +50,8 @@ static void factors_are_streamed_and_then_leave(void **state)
 
         table streamed = solve_under(limit, &given, b, options);
         require(distance(whole, streamed) == 0, "the limit has changed x");
-        assert_true(report.backend == backend && report.precision == options.precision && !report.fallback[0]);
+        assert_true(report.backend == backend && report.precision == options.precision &&
+                    !report.fallback[0]);
         assert_true((report.streamed_bytes > 0) == on_gpu && report.device_bytes_needed <= limit);
         assert_true(report.host_bytes_needed >= resident_host_bytes + report.streamed_bytes);
 
