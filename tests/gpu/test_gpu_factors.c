@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include "base/parallel.h"
+#include "cuda/accuracy/system.h"
 #include "test_gpu_forms.h"
 
 static void factor(const factored *f)
@@ -12,6 +13,13 @@ static void factor(const factored *f)
     assert_int_equal(sp_gpu_factor(f->factors, &pivots, &error), SP_OK);
     assert_int_equal(pivots.perturbed, 0);
     assert_int_equal(pivots.negative, chosen.kind == SP_LDL_HERMITIAN ? f->negatives : 0);
+}
+
+static void assert_stable(const sp_matrix *a, const sp_dense *x, const sp_dense *b)
+{
+    double ratio = sp_norms_ratio(sp_residual_norms(a, x, b));
+    if (!(ratio < (chosen.single ? 5e-6 : 1e-14)))
+        fail_msg("order %d: relative residual %g", b->rows, ratio);
 }
 
 /* B and the result are in the matrix's own numbering. The answer must be backward stable. */
@@ -27,9 +35,28 @@ static sp_dense solve(const factored *f, bool adjoint, const sp_dense *b)
     for (int64_t i = 0; i < count; i++)
         set(b->field, x.value, i - i % n + f->tree.order[i % n], get(b->field, permuted.value, i));
     sp_dense_free(&permuted);
-    double ratio = sp_norms_ratio(sp_residual_norms(adjoint ? &f->adjoint : &f->a, &x, b));
-    if (!(ratio < (chosen.single ? 5e-6 : 1e-14)))
-        fail_msg("order %d, adjoint %d: relative residual %g", n, adjoint, ratio);
+    assert_stable(adjoint ? &f->adjoint : &f->a, &x, b);
+    return x;
+}
+
+/* The same with vectors on the device, where many columns take the wide sweep. */
+static sp_dense solve_on_device(const factored *f, const sp_dense *b)
+{
+    sp_gpu_embedding whole = {.at = {f->tree.order, f->tree.order}, .count = b->rows, .nstages = 1};
+    sp_gpu_system *system = NULL;
+    sp_gpu_scratch room = {0};
+    assert_int_equal(sp_gpu_system_create(f->factors, &whole, &system, &error), SP_OK);
+    assert_int_equal(sp_gpu_scratch_take(gpu, &room, 2 * (int64_t)sp_dense_bytes(b), &error), SP_OK);
+    sp_refiner *device = sp_gpu_system_refiner(system);
+    sp_dense x = random_dense(b->rows, b->cols, b->field), given = *b, found = *b;
+    given.value = room.block;
+    found.value = (char *)room.block + sp_dense_bytes(b);
+    assert_int_equal(device->send(device, b, &given, &error), SP_OK);
+    assert_int_equal(device->invert(device, &given, &found, &error), SP_OK);
+    assert_int_equal(device->fetch(device, &found, &x, &error), SP_OK);
+    sp_gpu_scratch_free(&room);
+    sp_gpu_system_free(system);
+    assert_stable(&f->a, &x, b);
     return x;
 }
 
@@ -171,22 +198,30 @@ static factored two_cliques(void)
     return analyse(t, SP_ORDER_NONE);
 }
 
-/* Far beyond the range of single precision, and each column in its own. */
+/* Far beyond the range of single precision, and each column in its own. In place. */
+static sp_dense spread_columns(sp_dense x)
+{
+    const int exponents[] = {-800, 0, 800, -150, 140};
+    for (int64_t i = 0; i < (int64_t)x.rows * x.cols; i++)
+        set(x.field, x.value, i, ldexp(1, exponents[i / x.rows % 5]) * get(x.field, x.value, i));
+    return x;
+}
+
+/* On the device, they take a wide pass of two panels and then a narrow one. */
 static void right_hand_sides_of_any_size(void **state)
 {
     begin(state);
-    const int exponents[] = {-800, 0, 800, -150, 140};
-    factored f = two_cliques();
+    factored f = analyse(scattered_children(), SP_ORDER_NONE);
     assert_int_equal(upload(&f), SP_OK);
     factor(&f);
-    sp_dense b = random_dense(f.a.rows, SP_COUNT(exponents), chosen.field), x = solve(&f, false, &b);
-    for (int64_t i = 0; i < (int64_t)b.rows * b.cols; i++) {
-        double unit = ldexp(1, exponents[i / b.rows]);
-        set(b.field, b.value, i, unit * get(b.field, b.value, i));
-        set(x.field, x.value, i, unit * get(x.field, x.value, i));
-    }
-    assert_same_bits(x, solve(&f, false, &b));
-    sp_dense_free(&b);
+    sp_dense few = random_dense(f.a.rows, 5, chosen.field), many = random_dense(f.a.rows, 66, chosen.field);
+    sp_dense x = solve(&f, false, &few), y = solve_on_device(&f, &many);
+    few = spread_columns(few);
+    many = spread_columns(many);
+    assert_same_bits(spread_columns(x), solve(&f, false, &few));
+    assert_same_bits(spread_columns(y), solve_on_device(&f, &many));
+    sp_dense_free(&few);
+    sp_dense_free(&many);
     release(&f);
 }
 
@@ -287,7 +322,7 @@ int main(int argc, char **argv)
         BY_EACH_KIND(chains_and_forests),
         BY_EACH_KIND(parents_of_thousands),
         BY_EACH_KIND(tiny_terms_are_not_lost),
-        BY_CHOLESKY(right_hand_sides_of_any_size),
+        BY_EACH_KIND(right_hand_sides_of_any_size),
         BY_CHOLESKY(first_bad_pivot_is_named),
         WITH_PIVOTS(missing_pivots_are_counted, "", 1),
         WITH_PIVOTS(any_matrix_within_one_block, "", 1),

@@ -6,13 +6,21 @@
 #include "support/grid.h"
 #include "support/trial.h"
 
+typedef struct {
+    sp_field field;
+    sp_precision precision;
+} scalar_type;
+
+static scalar_type type; /* of the present test */
+
 static sp_field begin(void **state)
 {
     const char *backend = getenv("SPSOLVE_TEST_BACKEND");
     if (!backend || strcmp(backend, "gpu") != 0)
         skip();
     seed_random(1);
-    return *(const sp_field *)*state;
+    type = *(const scalar_type *)*state;
+    return type.field;
 }
 
 static void expect_as_on_cpu(const trial *t)
@@ -27,7 +35,11 @@ static void expect_as_on_cpu(const trial *t)
     assert_int_equal(sp_solver_solve(solver, t->b, &x, &error), SP_OK);
     assert_int_equal(sp_solver_report(solver)->rank, t->report.rank);
     /* Refinement would hide poor factors from every other check. */
-    int most_steps = t->report.backend == SP_BACKEND_GPU ? 2 : sp_solver_report(solver)->refinement_steps;
+    int most_steps = sp_solver_report(solver)->refinement_steps;
+    if (t->report.backend == SP_BACKEND_GPU) {
+        most_steps = type.precision == SP_DOUBLE ? 2 : most_steps + 1;
+        expect(t, t->report.precision == type.precision, "the wrong precision");
+    }
     expect(t, t->report.refinement_steps <= most_steps, "%d steps", t->report.refinement_steps);
     sp_solver_free(solver);
     double apart = 0;
@@ -47,6 +59,7 @@ static void check(sp_matrix a, sp_ordering ordering, const char *fallback)
     for (int adjoint = 0; adjoint < (fallback ? 1 : 2); adjoint++) {
         sp_dense b = random_dense(adjoint ? a.cols : a.rows, 7, a.field);
         trial t = {&a, &b, .options = {.method = SP_METHOD_QR, ordering, adjoint ? SP_ADJOINT : SP_PLAIN}};
+        t.options.precision = type.precision;
         trial again = t;
         run_trial(&t);
         run_trial(&again);
@@ -135,23 +148,25 @@ static void heavy_rows_go_to_the_cpu(void **state)
     check_table(t, field, "weight");
 }
 
-#define BOTH_FIELDS(test)                                                                                    \
-    {#test ", real", test, .initial_state = (sp_field[]){SP_REAL}},                                          \
+#define IN_TYPE(test, label, ...)                                                                            \
     {                                                                                                        \
-#test ", complex", test, .initial_state = (sp_field[])                                               \
+#test ", " label, test, .initial_state = &(scalar_type)                                              \
         {                                                                                                    \
-            SP_COMPLEX                                                                                       \
+            __VA_ARGS__                                                                                      \
         }                                                                                                    \
     }
+#define IN_ALL_TYPES(test)                                                                                   \
+    IN_TYPE(test, "real", SP_REAL, SP_DOUBLE), IN_TYPE(test, "complex", SP_COMPLEX, SP_DOUBLE),              \
+        IN_TYPE(test, "mixed real", SP_REAL, SP_MIXED), IN_TYPE(test, "mixed complex", SP_COMPLEX, SP_MIXED)
 
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        BOTH_FIELDS(dense_matrices_around_each_size_limit),
-        BOTH_FIELDS(short_fronts_and_empty_rows),
-        BOTH_FIELDS(grids_under_each_ordering),
-        BOTH_FIELDS(a_doubtful_rank_goes_to_the_cpu),
-        BOTH_FIELDS(heavy_rows_go_to_the_cpu),
+        IN_ALL_TYPES(dense_matrices_around_each_size_limit),
+        IN_ALL_TYPES(short_fronts_and_empty_rows),
+        IN_ALL_TYPES(grids_under_each_ordering),
+        IN_ALL_TYPES(a_doubtful_rank_goes_to_the_cpu),
+        IN_ALL_TYPES(heavy_rows_go_to_the_cpu),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

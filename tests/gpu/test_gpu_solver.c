@@ -57,13 +57,16 @@ static double distance(const sp_dense *x, const sp_dense *wanted)
     return worst;
 }
 
+static sp_precision precision; /* of the present test */
+
 /* Releases the triplets. The GPU must do as well as the CPU, by itself or by handing over; seven columns
  * take more than one block of its refinement. Returns its report. */
 static sp_report compare_with_cpu(sp_triplets t, sp_method method, sp_ordering ordering)
 {
     sp_matrix a = assemble(&t);
     sp_dense b = random_dense(a.rows, 7, a.field);
-    sp_options options = {.method = method, .ordering = ordering, .estimate_cond = true};
+    sp_options options = {
+        .method = method, .ordering = ordering, .precision = precision, .estimate_cond = true};
     options.backend = SP_BACKEND_CPU;
     outcome host = run(&a, &b, options);
     options.backend = SP_BACKEND_GPU;
@@ -89,13 +92,19 @@ static sp_report compare_with_cpu(sp_triplets t, sp_method method, sp_ordering o
     return device.report;
 }
 
+typedef struct {
+    sp_field field;
+    sp_precision precision;
+} scalar_type;
+
 static sp_field begin(void **state)
 {
     require_gpu();
-    sp_field field = *(const sp_field *)*state;
-    if (!sp_gpu_can_factor(gpu, SP_LU, field, false))
+    const scalar_type *type = *state;
+    precision = type->precision;
+    if (!sp_gpu_can_factor(gpu, SP_LU, type->field, precision != SP_DOUBLE))
         skip();
-    return field;
+    return type->field;
 }
 
 /* The Laplacian of a grid without walls, which is singular, plus a shift. It takes the first unknowns. */
@@ -118,6 +127,7 @@ static void failed_cholesky_turns_to_ldl_on_the_gpu(void **state)
     sp_report report = compare_with_cpu(shifted_grid(12, 3, 0, -0.37, field), SP_METHOD_AUTO, SP_ORDER_AUTO);
     assert_int_equal(report.method, SP_METHOD_LDL);
     assert_int_equal(report.backend, SP_BACKEND_GPU);
+    assert_int_equal(report.precision, precision);
     assert_true(report.has_inertia && report.inertia[1] > 0);
 }
 
@@ -134,6 +144,7 @@ static void saddle_points_stay_on_the_gpu(void **state)
             }
         sp_report report = compare_with_cpu(t, method, SP_ORDER_AUTO);
         assert_int_equal(report.backend, SP_BACKEND_GPU);
+        assert_int_equal(report.precision, precision);
         assert_int_equal(report.inertia[1], method == SP_METHOD_LDL ? 300 : 0);
     }
 }
@@ -154,7 +165,9 @@ static void singletons_in_few_and_many_stages(void **state)
             else
                 add(&t, i, random_below(core + each), random_value());
         }
-        assert_int_equal(compare_with_cpu(t, SP_METHOD_LU, SP_ORDER_AUTO).backend, SP_BACKEND_GPU);
+        sp_report report = compare_with_cpu(t, SP_METHOD_LU, SP_ORDER_AUTO);
+        assert_int_equal(report.backend, SP_BACKEND_GPU);
+        assert_int_equal(report.precision, precision);
     }
 }
 
@@ -265,19 +278,22 @@ static void multigrid_iterates_as_on_the_cpu(void **state)
     }
 }
 
-static const sp_field fields[] = {SP_REAL, SP_COMPLEX};
-#define IN_BOTH_FIELDS(test) CASE(test, "real", &fields[0]), CASE(test, "complex", &fields[1])
+static const scalar_type types[] = {
+    {SP_REAL, SP_DOUBLE}, {SP_COMPLEX, SP_DOUBLE}, {SP_REAL, SP_MIXED}, {SP_COMPLEX, SP_MIXED}};
+#define IN_BOTH_FIELDS(test) CASE(test, "real", &types[0]), CASE(test, "complex", &types[1])
+#define IN_ALL_TYPES(test)                                                                                   \
+    IN_BOTH_FIELDS(test), CASE(test, "mixed real", &types[2]), CASE(test, "mixed complex", &types[3])
 
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        IN_BOTH_FIELDS(failed_cholesky_turns_to_ldl_on_the_gpu),
-        IN_BOTH_FIELDS(saddle_points_stay_on_the_gpu),
-        IN_BOTH_FIELDS(singletons_in_few_and_many_stages),
-        IN_BOTH_FIELDS(singular_matrices_are_left_to_the_cpu),
+        IN_ALL_TYPES(failed_cholesky_turns_to_ldl_on_the_gpu),
+        IN_ALL_TYPES(saddle_points_stay_on_the_gpu),
+        IN_ALL_TYPES(singletons_in_few_and_many_stages),
+        IN_ALL_TYPES(singular_matrices_are_left_to_the_cpu),
         IN_BOTH_FIELDS(growth_is_refined_away_or_handed_over),
         IN_BOTH_FIELDS(multigrid_iterates_as_on_the_cpu),
-        CASE(auto_weighs_the_shape_of_the_tree, "real", &fields[0]),
+        CASE(auto_weighs_the_shape_of_the_tree, "real", &types[0]),
     };
     return run_on_gpu(tests, SP_COUNT(tests), argc, argv);
 }
