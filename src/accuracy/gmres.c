@@ -17,6 +17,9 @@ enum { STEPS = SP_GMRES_STEPS };
 /* A hundred times short of what counts as singular, on which only double factors can pass the verdict. */
 static const double MOST_CONDITION = 1e12;
 
+/* Of a correction. Past this, refinement could predict no error. */
+static const double MOST_ERROR = 0.5 / SP_CAUTION;
+
 typedef struct {
     const sp_equations *equations;
     sp_idx n;
@@ -44,15 +47,6 @@ static scalar inner_product(const scalar *x, const scalar *y, sp_idx n)
 static double length_of(const scalar *x, sp_idx n)
 {
     return sqrt(scalar_real(inner_product(x, x, n)));
-}
-
-static double largest_of(const scalar *x, sp_idx n)
-{
-    double most = 0;
-#pragma omp parallel for reduction(max : most) if (n > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < n; i++)
-        most = SP_MAX(most, size_of(x[i]));
-    return most;
 }
 
 /* y += weight x. */
@@ -85,9 +79,10 @@ static double equilibrated_norm(const sp_equations *equations)
     return most;
 }
 
-/* Of the second spare vector. */
-static void take_image(const arnoldi *work, scalar *image)
+/* Overwrites the second spare vector. */
+static void take_image(const arnoldi *work, const scalar *x, scalar *image)
 {
+    convert(x, 1, work->equations->col_scale, false, column_at(&work->spare, 1), work->n);
     multiply(work->equations->matrix, column_at(&work->spare, 1), image);
     convert(image, 1, work->equations->row_scale, false, image, work->n);
 }
@@ -102,7 +97,7 @@ static sp_status expand(const arnoldi *work, int j, sp_error *error)
     if (status)
         return status;
     convert(z.value, 1, equations->col_scale, true, column_at(&work->directions, j), work->n);
-    take_image(work, column_at(&work->basis, j + 1));
+    take_image(work, column_at(&work->directions, j), column_at(&work->basis, j + 1));
     return SP_OK;
 }
 
@@ -151,8 +146,7 @@ static bool has_positive_curvature(const arnoldi *work, int count)
             for (int i = 0; i < j; i++)
                 add_multiple(-inner_product(column_at(&work->basis, i), direction, n),
                              column_at(&work->directions, i), direction, n);
-        convert(direction, 1, work->equations->col_scale, false, column_at(&work->spare, 1), n);
-        take_image(work, image);
+        take_image(work, direction, image);
         double curvature = scalar_real(inner_product(direction, image, n));
         if (!(curvature > 0))
             return false;
@@ -160,6 +154,20 @@ static bool has_positive_curvature(const arnoldi *work, int count)
         convert(image, 1 / sqrt(curvature), NULL, false, image, n);
     }
     return true;
+}
+
+/* The recurrence's residual is no proof: it parts from the true one where rounding has made the factors'
+ * solutions nearly dependent. */
+static bool is_sound(const arnoldi *work, int steps, const scalar *d)
+{
+    sp_gmres_state *gmres = work->equations->gmres;
+    scalar *residual = work->spare.value;
+    take_image(work, d, residual);
+    add_multiple(-1, work->basis.value, residual, work->n);
+    double backward = largest_size(residual, work->n) / (gmres->norm * largest_size(d, work->n));
+    gmres->backward = fmax(gmres->backward, fmax(backward, DBL_EPSILON));
+    return gmres->backward * gmres->condition <= MOST_ERROR &&
+           (!gmres->tests_definiteness || has_positive_curvature(work, steps));
 }
 
 /* Adds the solution for the first basis vector to d, which is zero. */
@@ -179,9 +187,8 @@ static sp_status iterate(arnoldi *work, scalar *d, sp_error *error)
         gmres->condition = fmax(gmres->condition, condition);
         add_multiple(scalar_conj(work->cosine[j]) * residual, column_at(&work->directions, j), d, work->n);
         residual *= -work->sine[j];
-        if (scalar_abs(residual) <= DBL_EPSILON * gmres->norm * largest_of(d, work->n))
-            return !gmres->tests_definiteness || has_positive_curvature(work, j + 1) ? SP_OK
-                                                                                     : SP_ILL_CONDITIONED;
+        if (scalar_abs(residual) <= DBL_EPSILON * gmres->norm * largest_size(d, work->n))
+            return is_sound(work, j + 1, d) ? SP_OK : SP_ILL_CONDITIONED;
     }
     return SP_ILL_CONDITIONED;
 }
@@ -192,9 +199,9 @@ static sp_status correct_column(arnoldi *work, const scalar *r, scalar *d, sp_er
     scalar *first = work->basis.value;
     copy_vector(NULL, d, n);
     convert(r, 1, work->equations->row_scale, false, first, n);
-    double largest = largest_of(first, n);
+    double largest = largest_size(first, n);
     if (largest < DBL_MIN || isinf(largest))
-        return largest_of(r, n) == 0 ? SP_OK : SP_ILL_CONDITIONED;
+        return largest_size(r, n) == 0 ? SP_OK : SP_ILL_CONDITIONED;
     convert(first, 1 / largest, NULL, false, first, n); /* so that its squares are in range */
     double length = length_of(first, n);
     convert(first, 1 / length, NULL, false, first, n);

@@ -15,6 +15,7 @@ struct sp_gmres_state {
     bool tests_definiteness; /* of K, until the probe has vanished; its two scales must be the same */
     double norm;             /* of K, equilibrated */
     double condition;        /* of that, as far as the corrections have shown it */
+    double backward;         /* the largest normwise error that one of them has had */
     sp_progress *progress;   /* of the solve under way, or NULL */
 };
 

@@ -25,18 +25,9 @@ static scalar shifted(scalar x, int exponent)
     return scalar_of_parts(ldexp(scalar_real(x), exponent), ldexp(scalar_imag(x), exponent));
 }
 
-static double largest_of(const scalar *x, sp_idx count)
-{
-    double most = 0;
-#pragma omp parallel for reduction(max : most) if (count > SP_PARALLEL_MIN)
-    for (sp_idx i = 0; i < count; i++)
-        most = SP_MAX(most, size_of(x[i]));
-    return most;
-}
-
 static double two_norm(const scalar *x, sp_idx count)
 {
-    double unit = largest_of(x, count), sum = 0;
+    double unit = largest_size(x, count), sum = 0;
     if (unit == 0 || isinf(unit))
         return unit;
     for (sp_idx i = 0; i < count; i++)
@@ -46,7 +37,7 @@ static double two_norm(const scalar *x, sp_idx count)
 
 static bool is_tiny(const scalar *b, sp_idx count)
 {
-    double most = largest_of(b, count);
+    double most = largest_size(b, count);
     return most > 0 && most < SP_TINY_SIDE;
 }
 
@@ -89,7 +80,7 @@ static void clear_if_orthogonal(const translation *work, sp_idx k)
     adjoint.start += rows;
     adjoint.rows = count;
     TYPED(sp_form_residual)(&(sp_residual){&adjoint, .x = c, .r = r, .terms = work->terms});
-    if (largest_of(r, count) == 0)
+    if (largest_size(r, count) == 0)
         copy_vector(NULL, c, rows);
 }
 
@@ -119,7 +110,7 @@ static sp_status allow_for_misfit(const translation *work, sp_idx k, double x_si
     for (sp_idx i = 0; i < a->rows; i++)
         noise[given.first + i] = random_entry((uint64_t)i) * work->terms[i] * given.scale[i];
     sp_status status = equations->invert(equations->factors, false, &c, &z, error);
-    *forward += MISFIT_MARGIN * misfit / x_size * largest_of(z.value, equations->sought.count);
+    *forward += MISFIT_MARGIN * misfit / x_size * largest_size(z.value, equations->sought.count);
     return status;
 }
 
@@ -131,14 +122,14 @@ static sp_status translate_back(const translation *work, sp_idx k, sp_goal goal,
     sp_block sought = posed->equations.sought;
     const scalar *z = column_at(&work->z, k) + sought.first;
     rescale(sought, work->shift[k], z, x);
-    double x_size = largest_of(x, sought.count);
-    if (x_size < DBL_MIN / DBL_EPSILON && largest_of(z, sought.count) > 0)
+    double x_size = largest_size(x, sought.count);
+    if (x_size < DBL_MIN / DBL_EPSILON && largest_size(z, sought.count) > 0)
         accuracy->forward += DBL_TRUE_MIN / x_size;
 
     sp_residual residual = {posed->a, b, x, .r = column_at(&work->c, k), .terms = work->terms};
     double backward = TYPED(sp_form_residual)(&residual);
     accuracy->residual = two_norm(residual.r, posed->a->rows);
-    sp_excuse excuse = sp_excuse_for(sought.count, DBL_EPSILON * largest_of(b, posed->a->rows));
+    sp_excuse excuse = sp_excuse_for(sought.count, DBL_EPSILON * largest_size(b, posed->a->rows));
     if (backward < INFINITY && posed->adjoint)
         backward = TYPED(sp_least_squares_slope)(&residual, posed->adjoint);
     else if (backward < INFINITY && backward > goal.accepted)

@@ -70,11 +70,11 @@ static double faint_in(const sp_dense *c)
     return DBL_EPSILON * size_of(column_at(c, 0)[index_of_largest(c->value, c->rows)]);
 }
 
-/* GMRES may happen to do better for the probe than its tolerance ensures for other vectors. */
+/* GMRES may happen to do better for the probe than for other vectors. */
 static double solve_error(const refinement *work)
 {
     const sp_gmres_state *gmres = work->space.equations->gmres;
-    return fmax(work->probe->solve_error, gmres ? DBL_EPSILON * gmres->condition : 0);
+    return fmax(work->probe->solve_error, gmres ? gmres->backward * gmres->condition : 0);
 }
 
 /* A solve errs by a known share of its result, in equilibrated units. That applies to the last correction,

@@ -17,7 +17,8 @@ static bool host_lacks_room_for_double(const sp_solver *solver)
 /* As the last resort, GMRES has nothing to be weighed against. */
 static double budget_of(const sp_solver *solver)
 {
-    return !solver->factors.gpu && host_lacks_room_for_double(solver) ? 0x1p62 : sp_steps_worth_double(solver);
+    return !solver->factors.gpu && host_lacks_room_for_double(solver) ? 0x1p62
+                                                                      : sp_steps_worth_double(solver);
 }
 
 /* The probe takes about two corrections, and each column at least as many. If the first of them overruns its
@@ -52,7 +53,7 @@ sp_status sp_attempt_gmres(sp_solver *solver, sp_error *error)
     sp_dense_free(&findings->probe.suspect);
     *findings = (sp_findings){.needs_gmres = true,
                               .gmres = {(int64_t)budget_of(solver), steps_for_each(solver),
-                                        solver->factors.system.kind == SP_CHOLESKY}};
+                                        .tests_definiteness = solver->factors.system.kind == SP_CHOLESKY}};
     solver->report.has_inertia = false;
     return sp_factors_need_values(&solver->factors, error);
 }

@@ -47,6 +47,15 @@ static inline void copy_vector(const scalar *from, scalar *to, int64_t count)
         to[i] = from ? from[i] : 0;
 }
 
+static inline double largest_size(const scalar *x, sp_idx count)
+{
+    double most = 0;
+#pragma omp parallel for reduction(max : most) if (count > SP_PARALLEL_MIN)
+    for (sp_idx i = 0; i < count; i++)
+        most = SP_MAX(most, size_of(x[i]));
+    return most;
+}
+
 static inline sp_idx index_of_largest(const scalar *x, sp_idx count)
 {
     sp_idx best = 0;
