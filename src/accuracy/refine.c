@@ -215,7 +215,8 @@ static bool advance_probe(refinement *work, column *c, sp_step_norms norms, sp_i
     double left = norms.scaled.solution;
     if (step == 0)
         probe->solve_error = fmax(left, DBL_EPSILON);
-    probe->is_erratic |= left > c->scaled_change / 2 && !work->goal.needs_no_probe;
+    bool is_slow = left > c->scaled_change / 2;
+    probe->is_erratic |= is_slow && !work->goal.needs_no_probe;
     c->scaled_change = left;
     if (left <= SP_PROBE_VANISHED || work->goal.needs_no_probe) {
         probe->outcome = SP_CONTRACTS;
@@ -230,7 +231,9 @@ static bool advance_probe(refinement *work, column *c, sp_step_norms norms, sp_i
     else if (step == 0)
         TYPED(sp_iterates_randomise)(&work->space, &c->z);
     c->idle = halves(&c->least[0], left) ? 0 : c->idle + 1;
-    if (c->idle == PATIENCE || step == work->goal.probe_steps || isinf(left)) {
+    bool is_too_slow =
+        work->goal.is_rough && is_slow && step >= PATIENCE; /* for x to get there in MOST_STEPS */
+    if (c->idle == PATIENCE || step == work->goal.probe_steps || is_too_slow || isinf(left)) {
         probe->outcome = SP_STALLS;
         return false;
     }

@@ -24,10 +24,12 @@ static const double DEVICE_SETUP_SECONDS = 0.03, DEVICE_STEP_SECONDS = 0.002;
 
 /* Padding and update matrices bring the factors to about this many times their entries. */
 static const double WORKING_FACTOR = 1.4;
-enum { DEVICE_VECTORS = 24 };
 
-/* Bytes a second: over PCIe 4.0 x16, and of host memory that is being pinned. */
-static const double BUS_RATE = 20e9, PINNING_RATE = 5e9;
+/* Scalars that refinement and the solves take, for each unknown and each contribution row. */
+enum { PER_UNKNOWN = 44, PER_CONTRIBUTION = 4 };
+
+/* Bytes a second: over PCIe 4.0 x16, and of host memory that is being pinned, which 16 cores did at 18e9. */
+static const double BUS_RATE = 20e9, PINNING_RATE = 10e9;
 
 enum { DOUBLE_SOLVES = 2, SINGLE_SOLVES = 4 }; /* that refinement usually takes */
 
@@ -35,9 +37,6 @@ enum { DOUBLE_SOLVES = 2, SINGLE_SOLVES = 4 }; /* that refinement usually takes 
 enum { USUAL_THREADS = 8 };
 static const double HOST_BANDWIDTH = 30e9, DEVICE_BANDWIDTH = 300e9;
 static const double HOST_SOLVE_SECONDS = 2e-6, DEVICE_SOLVE_SECONDS = 100e-6;
-
-/* Outside a loop, so little time is worth spending to keep the precision that was asked for. */
-static const double UNNOTICED_SECONDS = 0.01;
 
 static double seconds_at(const sp_system *system, double flop_rate, double entry_rate)
 {
@@ -86,12 +85,15 @@ static double factor_bytes(const sp_system *system)
     return copies * (double)system->tree->factor_nnz * scalar_bytes(system);
 }
 
-/* A with its map into the fronts, and the vectors of refinement, which are never streamed. */
+/* A with its map into the fronts, and the vectors. Those would work from the host too, but very slowly. */
 static double fixed_bytes(const sp_system *system)
 {
+    const sp_tree *tree = system->tree;
     double size = (double)sp_field_size(system->field);
     return (double)sp_matrix_nnz(system->a) * (size + 2 * sizeof(sp_idx)) +
-           (double)system->tree->n * DEVICE_VECTORS * size;
+           ((double)tree->n * PER_UNKNOWN +
+            (double)tree->contribution_start[tree->nfronts] * PER_CONTRIBUTION) *
+               size;
 }
 
 double sp_resident_bytes(const sp_system *system)
@@ -164,18 +166,19 @@ sp_choice sp_choose_side(const sp_system *system, sp_machine machine, sp_card ca
 static double gmres_step_seconds(const sp_system *system, bool on_device)
 {
     double size = (double)sp_field_size(system->field);
-    double beside = (double)sp_matrix_nnz(system->a) * (size + sizeof(sp_idx)) + 60.0 * system->tree->n * size;
+    double beside =
+        (double)sp_matrix_nnz(system->a) * (size + sizeof(sp_idx)) + 60.0 * system->tree->n * size;
     double passes = 2.0 / sp_kind_sides(system->kind); /* each over all of factor_bytes */
     return beside / HOST_BANDWIDTH + (on_device ? DEVICE_SOLVE_SECONDS : HOST_SOLVE_SECONDS) +
            passes * factor_bytes(system) / (on_device ? DEVICE_BANDWIDTH : HOST_BANDWIDTH);
 }
 
-double sp_gmres_break_even(const sp_system *system, const sp_card *card, bool is_loop)
+double sp_gmres_break_even(const sp_system *system, const sp_card *card)
 {
     sp_system in_double = *system;
     in_double.single = false;
     double seconds = sp_host_seconds(&in_double, USUAL_THREADS);
     if (card) /* without the latency, whose prediction can run out of memory */
         seconds = fmin(seconds, seconds_at(&in_double, card->fp64_rate, DEVICE_ENTRIES));
-    return fmax(seconds, is_loop ? 0 : UNNOTICED_SECONDS) / gmres_step_seconds(system, card);
+    return seconds / gmres_step_seconds(system, card);
 }

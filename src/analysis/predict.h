@@ -36,4 +36,4 @@ sp_choice sp_choose_side(const sp_system *system, sp_machine machine, sp_card ca
 
 /* The steps of GMRES on single-precision factors that take as long as double factors would, on a card or else
  * on the host. A usual number of threads is assumed, so that x does not depend on the true one. */
-double sp_gmres_break_even(const sp_system *system, const sp_card *card, bool is_loop);
+double sp_gmres_break_even(const sp_system *system, const sp_card *card);

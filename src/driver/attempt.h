@@ -26,6 +26,11 @@ sp_status sp_attempt_afresh(sp_solver *solver, sp_error *error);
 /* Factors with a new program in place of the present one. SP_INACCURATE if there is none. */
 sp_status sp_attempt_repivot(sp_solver *solver, sp_error *error);
 
+/* A probe that halves in each step vanishes within so many. Even that slowly, plain refinement is quicker
+ * than GMRES, and proves more. */
+enum { SP_PATIENT_PROBE_STEPS = 27 };
+bool sp_attempt_affords_patience(const sp_solver *solver, int64_t columns);
+
 /* For single-precision factors whose probe has stalled in the solve under way. The second keeps them, and has
  * GMRES find the corrections from now on. */
 bool sp_attempt_affords_gmres(const sp_solver *solver);

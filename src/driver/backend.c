@@ -143,7 +143,7 @@ double sp_steps_worth_double(const sp_solver *solver)
     sp_gpu_info info = {0};
     bool on_gpu = solver->factors.gpu && sp_gpu_wait(solver->context.gpu, &info, &(sp_error){0}) == SP_OK;
     sp_card card = card_of(&info, INFINITY);
-    return sp_gmres_break_even(&solver->factors.system, on_gpu ? &card : NULL, solver->a->keeps_zeros);
+    return sp_gmres_break_even(&solver->factors.system, on_gpu ? &card : NULL);
 }
 
 void sp_announce_factoring(sp_solver *solver)

@@ -10,8 +10,8 @@
 /* Factors that are cheap to better must take x all the way, or nearly. */
 static const double NEARLY_EXACT = 1e-14;
 
-/* The probe's steps. Single-precision factors that need more cost more than double ones would. To stop at
- * single's digits they must gain about two in each step, as the rest of x's error cannot be predicted
+/* The probe's steps. Single-precision factors that need more usually cost more than double ones would. To
+ * stop at single's digits they must gain about two in each step, as the rest of x's error cannot be predicted
  * otherwise. */
 static const int PROBE_STEPS[] = {[SP_DOUBLE] = 60, [SP_MIXED] = 10, [SP_SINGLE] = 5};
 
@@ -124,7 +124,19 @@ static sp_status pose(const sp_call *call, sp_posed *posed, sp_error *error)
     return status;
 }
 
-static sp_goal goal_of(const sp_call *call)
+static int probe_steps(const sp_call *call, int64_t columns)
+{
+    const sp_solver *solver = call->solver;
+    const sp_findings *findings = &solver->findings[call->adjoint];
+    if (call->options->is_hasty)
+        return HASTY_STEPS;
+    bool is_patient = solver->factors.system.single && findings->probe.outcome == SP_UNPROBED &&
+                      !findings->needs_gmres && !solver->is_vetting &&
+                      sp_attempt_affords_patience(solver, columns);
+    return is_patient ? SP_PATIENT_PROBE_STEPS : PROBE_STEPS[solver->report.precision];
+}
+
+static sp_goal goal_of(const sp_call *call, int64_t columns)
 {
     const sp_solver *solver = call->solver;
     const sp_factors *factors = &solver->factors;
@@ -132,7 +144,7 @@ static sp_goal goal_of(const sp_call *call)
     sp_goal goal = {.forward = DBL_EPSILON / 2,
                     .backward = SP_SETTLED_BACKWARD,
                     .accepted = factors->system.single ? 16 * DBL_EPSILON : SP_ACCURATE,
-                    .probe_steps = options->is_hasty ? HASTY_STEPS : PROBE_STEPS[solver->report.precision],
+                    .probe_steps = probe_steps(call, columns),
                     .excuse_faint = sp_attempt_is_careful(solver),
                     .is_rough = factors->system.single,
                     .needs_no_probe = solver->recipe.method == SP_METHOD_TRI,
@@ -282,7 +294,7 @@ sp_status sp_attempt_solve(const sp_call *call, sp_blocks *blocks, sp_error *err
     sp_report *report = call->report;
     sp_probe *probe = &solver->findings[call->adjoint].probe;
     sp_posed posed;
-    sp_goal goal = goal_of(call);
+    sp_goal goal = goal_of(call, blocks->total);
     sp_accuracy accuracy = {0};
     sp_status status = pose(call, &posed, error);
     if (!status)

@@ -87,7 +87,7 @@ static void streaming_has_its_price(void **state)
 
     /* Here it costs the gain, unless a loop spreads the pinning over many factorizations. */
     sp_card crowded = {RTX_6000_ADA.fp64_rate, RTX_6000_ADA.fp32_rate, 4e9};
-    sp_machine server = {.threads = 24}, loop = {24, .is_loop = true};
+    sp_machine server = {.threads = 26}, loop = {26, .is_loop = true};
     assert_int_equal(choose(100, false, server, RTX_6000_ADA), SP_DEVICE_IS_QUICKER);
     assert_int_equal(choose(100, false, server, crowded), SP_DEVICE_IS_TOO_SMALL);
     assert_int_equal(choose(100, false, loop, crowded), SP_DEVICE_IS_QUICKER);

@@ -1,5 +1,6 @@
-/* When single-precision factors get GMRES rather than give way to double ones. It may go on until it has cost
- * as much as those would, so that at most twice the time of the better choice is spent. */
+/* How long single-precision factors may struggle before they give way to double ones: in slow refinement, and
+ * then under GMRES. That is until they have cost as much as those would, so that at most twice the time of
+ * the better choice is spent. */
 #include "direct/fronts/fronts.h"
 #include "driver/attempt.h"
 
@@ -14,11 +15,21 @@ static bool host_lacks_room_for_double(const sp_solver *solver)
            sp_require_room(&solver->context, then.bytes - now.bytes, "", &(sp_error){0});
 }
 
+/* Whoever asks for single precision wants its memory too. So outside a loop, one column may always finish. */
+static double usual_budget(const sp_solver *solver)
+{
+    return fmax(sp_steps_worth_double(solver), solver->a->keeps_zeros ? 0 : 5 * SP_GMRES_STEPS);
+}
+
 /* As the last resort, GMRES has nothing to be weighed against. */
 static double budget_of(const sp_solver *solver)
 {
-    return !solver->factors.gpu && host_lacks_room_for_double(solver) ? 0x1p62
-                                                                      : sp_steps_worth_double(solver);
+    return !solver->factors.gpu && host_lacks_room_for_double(solver) ? 0x1p62 : usual_budget(solver);
+}
+
+bool sp_attempt_affords_patience(const sp_solver *solver, int64_t columns)
+{
+    return usual_budget(solver) >= SP_PATIENT_PROBE_STEPS * (1 + (double)columns);
 }
 
 /* The probe takes about two corrections, and each column at least as many. If the first of them overruns its
