@@ -3,7 +3,7 @@
  * levels. */
 #pragma once
 #include "cuda/direct/plan.cuh"
-#include "cuda/runtime/device.cuh"
+#include "cuda/runtime/side_stream.cuh"
 
 namespace sp
 {
@@ -17,13 +17,8 @@ class Conveyor
         char *arena, *home;
     };
 
-    Conveyor() = default;
-    Conveyor(const Conveyor &) = delete;
-    Conveyor &operator=(const Conveyor &) = delete;
-    ~Conveyor();
-
     /* Once. The upper route is null if there is one side. The plan must outlive the conveyor. */
-    Result open(sp_gpu &on, const Plan &by, Route lower, Route upper);
+    Result open(const sp_gpu &gpu, const Plan &by, Route lower, Route upper);
 
     /* Calls queue(l) for each level, which queues its factorization, and sends the outcome home. */
     template <class Queue>
@@ -55,11 +50,9 @@ class Conveyor
     Result send(int l) const;
     Result fetch(Cargo cargo, Direction direction, int l) const;
 
-    sp_gpu *gpu = nullptr;
     const Plan *plan = nullptr;
     Route routes[2] = {};
-    cudaStream_t stream = nullptr;
-    cudaEvent_t worked[2] = {}, moved[2] = {}; /* the latest kernels and copies at either end of the window */
+    SideStream stream; /* with a mark for either end of the window */
 };
 
 } // namespace sp

@@ -15,8 +15,6 @@ namespace sp
 namespace
 {
 
-constexpr double GIB = 1 << 30;
-
 /* The driver takes device memory of its own later on, for the kernels that it loads and for their stacks. */
 constexpr int64_t DRIVERS_SHARE = 128 << 20;
 
@@ -52,12 +50,11 @@ sp_status report_shortage(sp_gpu &gpu, const char *what, int64_t bytes, sp_error
     if (Result result = cudaMemGetInfo(&free_bytes, &total_bytes); result != DONE)
         return explain(result, "allocating memory", error);
     if (allowance(gpu) < static_cast<int64_t>(free_bytes))
-        return sp_fail(error, SP_NOMEM,
-                       "%s needs %.3g GiB of device memory, but the limit on that leaves %.3g GiB", what,
-                       bytes / GIB, allowance(gpu) / GIB);
-    return sp_fail(error, SP_NOMEM,
-                   "%s needs %.2f GiB of device memory, but the %s has %.2f GiB free, of %.2f", what,
-                   bytes / GIB, gpu.info.name, free_bytes / GIB, total_bytes / GIB);
+        return sp_fail(error, SP_NOMEM, "%s needs %s of device memory, but the limit on that leaves %s", what,
+                       sp_format_size(bytes).text, sp_format_size(allowance(gpu)).text);
+    return sp_fail(error, SP_NOMEM, "%s needs %s of device memory, but the %s has %s free, of %s", what,
+                   sp_format_size(bytes).text, gpu.info.name, sp_format_size(free_bytes).text,
+                   sp_format_size(total_bytes).text);
 }
 
 sp_status DeviceBlock::reserve_on_device(sp_gpu &gpu, const char *what, sp_error *error)
@@ -84,9 +81,8 @@ sp_status DeviceBlock::reserve_on_host(sp_gpu &gpu, const char *what, sp_error *
     char *pages = first_page(block.get());
     touch_on_all_threads(pages, bytes);
     if (Result result = cudaHostRegister(pages, bytes, cudaHostRegisterMapped); result != DONE)
-        return sp_fail(error, SP_NOMEM,
-                       "%s needs %.3g GiB of pinned host memory, which the driver refuses: %s", what,
-                       bytes / GIB, cudaGetErrorString(result));
+        return sp_fail(error, SP_NOMEM, "%s needs %s of pinned host memory, which the driver refuses: %s",
+                       what, sp_format_size(bytes).text, cudaGetErrorString(result));
     host_block = block.release();
     return explain(cudaHostGetDevicePointer(&base, pages, 0), "mapping host memory", error);
 }

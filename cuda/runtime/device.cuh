@@ -39,7 +39,7 @@ struct sp_gpu {
     sp_gpu_info info;
     size_t shared_bytes; /* the most that a block may have */
 
-    cudaStream_t stream;                      /* carries all the work but a Conveyor's */
+    cudaStream_t stream;                      /* carries all the work but a SideStream's */
     char *staging;                            /* the pinned buffers that transfers take turns on */
     cudaEvent_t crossed[sp::STAGING_BUFFERS]; /* each buffer's latest transfer */
     cudaEvent_t followed;                     /* the end of a caller's work */

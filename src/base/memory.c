@@ -110,17 +110,13 @@ int64_t sp_memory_available(int64_t limit)
     return SP_MIN(physical.bytes, address.bytes);
 }
 
-typedef struct {
-    char text[32];
-} size_text;
-
-static size_text format_size(double bytes)
+sp_size_text sp_format_size(double bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     size_t unit = 0;
     for (; bytes >= KIB && unit + 1 < SP_COUNT(units); unit++)
         bytes /= KIB;
-    size_text size;
+    sp_size_text size;
     snprintf(size.text, sizeof size.text, "%.4g %s", bytes, units[unit]);
     return size;
 }
@@ -135,7 +131,7 @@ sp_status sp_memory_require(double needed, double reserved, int64_t limit, const
     if (needed <= (double)binding.bytes)
         return SP_OK;
     return sp_fail(error, SP_NOMEM, "%s needs %s of memory, but only %s is %s", what,
-                   format_size(needed).text, format_size((double)binding.bytes).text, binding.source);
+                   sp_format_size(needed).text, sp_format_size((double)binding.bytes).text, binding.source);
 }
 
 sp_status sp_memory_admit(int64_t peak, int64_t limit, const char *what, sp_error *error)
@@ -143,5 +139,5 @@ sp_status sp_memory_admit(int64_t peak, int64_t limit, const char *what, sp_erro
     if (limit == 0 || peak <= limit)
         return SP_OK;
     return sp_fail(error, SP_NOMEM, "%s needs %s of memory, but the `memory` limit is %s", what,
-                   format_size((double)peak).text, format_size((double)limit).text);
+                   sp_format_size((double)peak).text, sp_format_size((double)limit).text);
 }

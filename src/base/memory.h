@@ -17,6 +17,12 @@ void sp_memory_restart_peak(void);
  * memory, the cgroup's limit, ulimit -v and -d, and limit, a cap on the whole process (0 for none). */
 int64_t sp_memory_available(int64_t limit);
 
+/* For messages, in the unit that suits. */
+typedef struct {
+    char text[32];
+} sp_size_text;
+sp_size_text sp_format_size(double bytes);
+
 /* SP_OK if `needed` more bytes fit under sp_memory_available(limit). Otherwise SP_NOMEM, with a message
  * that begins with `what` ("the factorization") and gives both figures and the limit that binds.
  * `reserved` is further address space that is mapped but hardly touched: it counts against ulimit only. */
