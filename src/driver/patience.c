@@ -44,7 +44,8 @@ static int steps_for_each(const sp_solver *solver)
 static bool wants_inertia(const sp_solver *solver)
 {
     return solver->factors.system.kind == SP_LDL_HERMITIAN &&
-           (solver->options.method == SP_METHOD_LDL || solver->columns == 0);
+           (solver->options.reports_inertia || solver->options.method == SP_METHOD_LDL ||
+            solver->columns == 0);
 }
 
 bool sp_attempt_affords_gmres(const sp_solver *solver)

@@ -90,7 +90,8 @@ typedef struct {
     const sp_idx *order; /* under SP_ORDER_GIVEN, the unknowns as they are to be eliminated; for QR of a wide
                             operator, its rows. It must outlive the solver */
     bool estimate_cond;
-    bool zero_based; /* how messages count rows and columns */
+    bool reports_inertia; /* after any Hermitian LDL, even if that takes double factors */
+    bool zero_based;      /* how messages count rows and columns */
     sp_krylov_options krylov;
     bool is_hermitian;         /* as a test has shown, which need not be repeated */
     bool analysis_only;        /* it is for other solvers to adopt, so nothing need go to the GPU */

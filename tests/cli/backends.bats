@@ -128,7 +128,7 @@ load common
     for method in chol qr cg; do
         exits 0 -json -backend=gpu -gpu-memory=10K -R=$method "$SAMPLES/lap2D_5pt_n100.mtx"
         record '.backend == "cpu" and .residual_on == "cpu" and .peak_device_bytes <= 10240 and .streamed_bytes == 0'
-        says '^spsolve: warning: using the CPU: .*GiB'
+        says '^spsolve: warning: using the CPU: .*iB of device memory'
     done
 }
 

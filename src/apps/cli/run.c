@@ -166,6 +166,7 @@ sp_options cli_solver_options(const cli_run *run, sp_backend backend)
         .singular = options->singular,
         .wanted = cli_wanted_queries(options),
         .estimate_cond = options->cond && !iterates,
+        .reports_inertia = true,
         .zero_based = options->base == 0,
         .krylov = iterates ? krylov_options(run) : (sp_krylov_options){0},
         .precedent = has_precedent ? &run->precedents[run->job.choice] : NULL,
