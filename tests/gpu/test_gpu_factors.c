@@ -112,7 +112,7 @@ static void tiny_terms_are_not_lost(void **state)
 {
     begin(state);
     enum { LAST = 640 };
-    const double tiny = sqrt(FLT_EPSILON / 5);
+    const double tiny = sqrt(FLT_EPSILON / 5.0);
     factored f = analyse(clique(LAST + 1), SP_ORDER_NONE);
     sp_dense x = random_dense(f.a.rows, 1, chosen.field);
     for (sp_idx i = 0; i <= LAST; i++) {
