@@ -16,6 +16,13 @@ struct NarrowSweep : Sweep<T, DIRECTION> {
     static_assert(THREADS == BUNDLE * WARP && COLUMNS <= PARTS);
     using Vectors = T[COLUMNS][STRIP];
 
+    /* A sweep mostly waits for memory, so as many blocks share a multiprocessor as its registers allow. */
+    static constexpr bool IS_LIGHT = sizeof(T) == sizeof(float) && COLUMNS <= 2;
+    static constexpr int MOST_BLOCKS = SP_ARCH < 800 ? 4 : 5; /* sm_75 has only 1,024 threads */
+    static constexpr int BLOCKS = IS_LIGHT                                      ? MOST_BLOCKS
+                                  : sizeof(T) <= sizeof(double) && COLUMNS <= 2 ? 3
+                                                                                : 2;
+
     /* Posts value(r) for each column r. */
     template <class Value>
     __device__ void deliver(const Front &front, int slot, Value value) const
@@ -109,12 +116,14 @@ struct NarrowSweep : Sweep<T, DIRECTION> {
     }
 
     /* A warp substitutes in v, with the trapezoid at(i, j) of the given rows, whose first `pivots` are on
-     * its diagonal, and delivers the outcome. Going backward it must be a triangle. */
-    template <class At>
+     * its diagonal, and delivers the outcome. Going backward it must be a triangle. A WHOLE strip is
+     * unrolled, so that all its addresses are constants. */
+    template <bool WHOLE = false, class At>
     __device__ void substitute(const Front &front, Span rows, int pivots, At at, const Vectors &v) const
     {
         constexpr int UNROLL = 64 / sizeof(Wide<T>); /* steps whose loads are started together */
-        int steps = pivots, results = rows.size();
+        constexpr int BATCHES = WHOLE ? STRIP / UNROLL : 1;
+        int steps = WHOLE ? STRIP : pivots, results = WHOLE ? STRIP : rows.size();
         auto unknown = [&](int step) { return DIRECTION == FORWARD ? step : steps - 1 - step; };
         T value[PER_LANE][COLUMNS];
         RealOf<T> scale[PER_LANE];
@@ -125,6 +134,7 @@ struct NarrowSweep : Sweep<T, DIRECTION> {
             for (int r = 0; r < COLUMNS; r++)
                 value[u][r] = v[r][i];
         }
+#pragma unroll BATCHES
         for (int first = 0; first < steps; first += UNROLL) {
             T l[UNROLL][PER_LANE];
 #pragma unroll
@@ -315,7 +325,9 @@ struct NarrowSweep : Sweep<T, DIRECTION> {
             return;
         }
         subtract_sums(v, sum);
-        if (warp() == 0)
+        if (IS_LIGHT && warp() == 0 && pivots == STRIP)
+            substitute<IS_LIGHT>(front, rows, pivots, at, v);
+        else if (warp() == 0)
             substitute(front, rows, pivots, at, v);
     }
 };

@@ -17,7 +17,7 @@ struct SweepWork {
 };
 
 template <class T, int COLUMNS, Direction DIRECTION>
-__global__ void __launch_bounds__(BUNDLE *WARP, sizeof(T) <= sizeof(double) && COLUMNS <= 2 ? 3 : 2)
+__global__ void __launch_bounds__(BUNDLE *WARP, (NarrowSweep<T, COLUMNS, DIRECTION>::BLOCKS))
     sweep_tree(NarrowSweep<T, COLUMNS, DIRECTION> sweep, SweepWork work)
 {
     __shared__ T diagonal[STRIP * (STRIP + 1) / 2], room[3][COLUMNS][STRIP];

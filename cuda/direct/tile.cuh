@@ -25,6 +25,7 @@ struct Tile : TileShape<T> {
     using Shape = TileShape<T>;
     using Shape::ACROSS, Shape::DOWN, Shape::ROWS, Shape::THREADS, Shape::WARP_ROWS;
     using Shape::col_of, Shape::row_of;
+    using Fragments = T[DOWN][ACROSS][4];
     using Multiplier = std::conditional_t<IS_SINGLE<T>, OuterProduct<T>, Product<T>>;
 
     /* The matrix's entries arrive through a window in shared memory, padded against bank conflicts. */
@@ -41,7 +42,7 @@ struct Tile : TileShape<T> {
 
     Span rows, cols; /* slots of the front */
     bool in_update;
-    T value[DOWN][ACROSS][4];
+    Fragments value;
 
     __device__ Tile(const Front &front, const TileTask &task) : in_update(task.part == UPDATE)
     {
@@ -102,11 +103,14 @@ struct Tile : TileShape<T> {
             }
         };
         if constexpr (IS_SINGLE<T>) {
+            Fragments room, &parked = *kept_in_memory(&room); /* frees registers for the product */
+            copy(value, parked);
             for (int first = 0; first < depth; first += LONGEST_SUM) {
                 OuterSums<T> sums = {};
                 subtract({first, min(first + LONGEST_SUM, depth)}, sums);
-                sums.add_to(value, shared);
+                sums.add_to(parked, shared);
             }
+            copy(parked, value);
         } else {
             subtract({0, depth}, value);
         }
@@ -139,6 +143,13 @@ struct Tile : TileShape<T> {
     /* In single precision, terms are first summed among themselves. Most are under half an ulp of the
      * diagonal, and losing those would make the factors of a Laplacian a hundred times less accurate. */
     static constexpr int LONGEST_SUM = 16 * STRIP;
+
+    __device__ static void copy(const Fragments &from, Fragments &to)
+    {
+#pragma unroll
+        for (int k = 0; k < DOWN * ACROSS * 4; k++)
+            to[k / 4 / ACROSS][k / 4 % ACROSS][k % 4] = from[k / 4 / ACROSS][k / 4 % ACROSS][k % 4];
+    }
 
     __device__ void load_entries(const DeviceTree &tree, const Side<T> &side, bool with_tiny_children,
                                  const Front &front, T *window)

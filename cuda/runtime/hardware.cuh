@@ -72,6 +72,15 @@ __device__ const T *computed_once(const T *pointer)
     return pointer;
 }
 
+/* An array of this thread's own, which the compiler will now keep in memory and not in registers. */
+template <class T>
+__device__ T *kept_in_memory(T *array)
+{
+    asm volatile("" : "+l"(array));
+    __builtin_assume(__isLocal(array));
+    return array;
+}
+
 /* `threads` threads, of which this is number `me`, ask for some bytes that they will soon read. */
 __device__ inline void prefetch(const void *from, int bytes, int me, int threads)
 {
