@@ -49,9 +49,14 @@ sp_status report_shortage(sp_gpu &gpu, const char *what, int64_t bytes, sp_error
     size_t free_bytes = 0, total_bytes = 0;
     if (Result result = cudaMemGetInfo(&free_bytes, &total_bytes); result != DONE)
         return explain(result, "allocating memory", error);
-    if (allowance(gpu) < static_cast<int64_t>(free_bytes))
+    if (allowance(gpu) < std::min(bytes, static_cast<int64_t>(free_bytes)))
         return sp_fail(error, SP_NOMEM, "%s needs %s of device memory, but the limit on that leaves %s", what,
                        sp_format_size(bytes).text, sp_format_size(allowance(gpu)).text);
+    if (bytes <= static_cast<int64_t>(free_bytes))
+        return sp_fail(error, SP_NOMEM,
+                       "%s needs %s of device memory, and the driver %s, but the %s has %s free", what,
+                       sp_format_size(bytes).text, sp_format_size(DRIVERS_SHARE).text, gpu.info.name,
+                       sp_format_size(free_bytes).text);
     return sp_fail(error, SP_NOMEM, "%s needs %s of device memory, but the %s has %s free, of %s", what,
                    sp_format_size(bytes).text, gpu.info.name, sp_format_size(free_bytes).text,
                    sp_format_size(total_bytes).text);
