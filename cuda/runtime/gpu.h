@@ -71,7 +71,7 @@ sp_status sp_gpu_check_address(sp_gpu *gpu, const void *address);
 sp_status sp_gpu_upload(sp_gpu *gpu, void *to, const void *from, size_t bytes, sp_error *error);
 sp_status sp_gpu_download(sp_gpu *gpu, void *to, const void *from, size_t bytes, sp_error *error);
 
-/* As sp_scratch, on the device. Starts zeroed. */
+/* As sp_scratch, for kernels. It lies on the host if the device has no room. Starts zeroed. */
 typedef struct {
     struct sp_gpu_block *memory;
     void *block;

@@ -48,8 +48,8 @@ sp_status sp_gpu_scratch_take(sp_gpu *gpu, sp_gpu_scratch *scratch, int64_t byte
     if (!memory)
         return SP_NOMEM;
     char *block = nullptr;
-    sp_status status =
-        memory->allocate(*gpu, "a copy of an array", error, [&] { memory->place(block, bytes); });
+    auto carve = [&] { memory->place(block, bytes); };
+    sp_status status = memory->allocate(*gpu, "a copy of an array", error, carve, sp::WHERE_IT_FITS);
     if (status == SP_OK)
         *scratch = {memory.release(), block, bytes};
     return status;
