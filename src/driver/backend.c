@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/predict.h"
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "cuda/sparse/sparse.h"
 #include "driver/state.h"
@@ -99,8 +100,8 @@ static void weigh_gpu(sp_solver *solver, sp_machine machine, const sp_gpu_info *
     if (choice != SP_DEVICE_IS_TOO_SMALL)
         return;
     sp_error why;
-    sp_fail(&why, SP_NOMEM, "the factorization needs about %.3g GiB on the GPU, which has room for %.3g GiB",
-            sp_resident_bytes(system) * 0x1p-30, room * 0x1p-30);
+    sp_fail(&why, SP_NOMEM, "the factorization needs about %s on the GPU, which has room for %s",
+            sp_format_size(sp_resident_bytes(system)).text, sp_format_size(room).text);
     give_reason(&solver->report, why.message);
 }
 

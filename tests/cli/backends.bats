@@ -140,6 +140,14 @@ load common
     says 'GiB.*; and on the CPU .*GiB'
 }
 
+@test "the reason for leaving the GPU names the command's flag" {
+    needs_gpu
+    awk 'BEGIN { n = 100000; w = 3000; print "%%MatrixMarket matrix coordinate real symmetric"; print n, n, 3 * n - 1 - w
+        for (i = 1; i <= n; i++) { print i, i, 5; if (i > 1) print i, i - 1, 1; if (i > w) print i, i - w, 1 } }' >band.mtx
+    exits 5 -json -backend=gpu -P=none -gpu-memory=300M -memory=2G band.mtx
+    record '.fallback | test("^streaming .* the -memory limit")'
+}
+
 @test "single-precision factors that fail on the GPU give way to double ones there" {
     needs_gpu
     matrix 'array real symmetric' '2 2' 1 1 1.00000000001 >a.mtx

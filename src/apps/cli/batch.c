@@ -112,6 +112,15 @@ static void commit(const cli_batch *batch, cli_run *run)
         settle(batch, run, cli_outputs_commit(&run->outputs, &cause), &cause);
 }
 
+static void name_flags_in_fallback(sp_report *report)
+{
+    sp_error reason = {0};
+    sp_fail(&reason, SP_OK, "%s", report->fallback);
+    cli_name_all_flags(&reason);
+    snprintf(report->fallback, sizeof report->fallback, "%.*s", (int)sizeof report->fallback - 1,
+             reason.message);
+}
+
 /* A single run has failed if it cannot be reported, and must then leave earlier files alone. In a batch the
  * record is all that tells one run's fate, so there it comes last. */
 void cli_batch_conclude(const cli_batch *batch, cli_run *run, sp_status status)
@@ -119,6 +128,7 @@ void cli_batch_conclude(const cli_batch *batch, cli_run *run, sp_status status)
     cli_ledger *ledger = batch->ledger;
     cli_meter_hide(ledger);
     cli_name_flags(status, &run->result->error);
+    name_flags_in_fallback(&run->result->attempt[run->result->last].report);
     cli_report_warnings(batch, run);
     announce(batch, run, status);
     if (batch->is_batch)
