@@ -34,7 +34,8 @@ bool sp_solver_is_deficient(const sp_solver *solver)
 bool sp_solver_takes_device_vectors(const sp_solver *solver, const sp_request *request)
 {
     return solver->standing != SP_NO_FACTORS && sp_factors_device_system(&solver->factors) &&
-           solver->augmented.form == SP_AS_IT_IS && !request->adjoint && !request->estimate_cond && !needs_gmres(solver);
+           solver->augmented.form == SP_AS_IT_IS && !request->adjoint && !request->estimate_cond &&
+           !needs_gmres(solver);
 }
 
 static sp_status pass(const sp_factors *factors, const sp_request *request, sp_workspace *workspace,
