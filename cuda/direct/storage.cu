@@ -22,6 +22,10 @@ constexpr double SHARE_OF_ROOM = 0.4;
 /* Past this share of the factors it spills few, and the room is better spent on levels that need not move. */
 constexpr double SHARE_OF_FACTORS = 0.25;
 
+/* Factors of so many bytes must leave the driver its share. Asking for the room would slow down small ones.
+ */
+constexpr int64_t WORTH_ASKING = 128 << 20;
+
 class Storage
 {
   public:
@@ -38,7 +42,11 @@ class Storage
         if (status != SP_OK)
             return status;
         factors.resident_bytes = measure();
-        status = factors.memory.allocate(*factors.gpu, "the factorization", &cause, [&] { carve(); });
+        bool may_fit =
+            factors.resident_bytes < WORTH_ASKING || factors.resident_bytes <= sp_gpu_room(factors.gpu);
+        status = may_fit
+                     ? factors.memory.allocate(*factors.gpu, "the factorization", &cause, [&] { carve(); })
+                     : SP_NOMEM;
         if (status == SP_NOMEM)
             status = allocate_streamed(error);
         else if (status != SP_OK)

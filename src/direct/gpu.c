@@ -70,12 +70,7 @@ static sp_status prepare(sp_factors *factors, sp_error *error)
     if (status || factors->a->rows != factors->a->cols || analysis->tree.kept > 0 ||
         analysis->count[SP_ROWS] != analysis->count[SP_COLS])
         return status;
-    sp_error cause = {0};
-    status = upload_system(factors, own, &cause);
-    if (!status || status == SP_NOMEM) /* the host can refine instead */
-        return SP_OK;
-    *error = cause;
-    return status;
+    return upload_system(factors, own, error);
 }
 
 /* All NULL for another engine. */
