@@ -69,7 +69,7 @@ static sp_status factor_at_full_rank(sp_factors *factors, sp_error *error)
 {
     sp_idx dependent = -1;
     factors->system.threshold = 0;
-    if (factors->dense.count > 0 && factors->system.entries->nlines < factors->system.tree->n)
+    if (factors->system.entries->nlines < factors->system.tree->n)
         return SP_SINGULAR;
     sp_status status = factors->engine->factor(factors, error);
     if (!status && count_kept(factors) < factors->system.tree->n)
