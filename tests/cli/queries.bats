@@ -123,7 +123,7 @@ END
     record '[.logdet - (5 | log), .det_sign[0] - 0.6, .det_sign[1] + 0.8] | all(fabs < 1e-14)'
     exits 0 -csv -logdet a.mtx
     prints '.*,asked.backend,time.query,logdet,det_sign,det_sign.imaginary,.*'
-    prints '.*,1\.6094379124[0-9]*,0\.(6|5999)[0-9]*,0\.(8|7999)[0-9]*,{10}'
+    prints '.*,1\.6094379124[0-9]*,0\.(6|5999)[0-9]*,0\.(8|7999)[0-9]*,{10},0'
 }
 
 @test "-inverse gives the entries that solves for the identity do" {
@@ -255,7 +255,7 @@ END
     exits 0 -json -rhs=b.txt a.mtx
     record '.dropped_columns == [2, 3] and (.residual_2norm - 5 | fabs) < 1e-14'
     exits 0 -csv -base=0 -rhs=b.txt a.mtx
-    prints '.*,5\.0,"1 2",{6}'
+    prints '.*,5\.0,"1 2",{6},0'
     exits 0 -rhs=b.txt a.mtx
     prints 'dropped columns: 2 3'
     prints '2-norm of the residual: 5.000000E\+00'
