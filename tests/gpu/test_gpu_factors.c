@@ -305,7 +305,8 @@ static void memory_is_counted_and_modest(void **state)
     int64_t bytes = sp_kind_sides(chosen.kind) * f.tree.factor_nnz * (int64_t)sp_field_size(chosen.field) /
                     (chosen.single ? 2 : 1);
     assert_in_range(sp_gpu_factors_bytes(f.factors), bytes, 2 * bytes);
-    assert_in_range(sp_gpu_peak_bytes(gpu), sp_gpu_factors_bytes(f.factors), INT64_MAX);
+    assert_in_range(sp_gpu_peak_bytes(gpu), sp_gpu_factors_bytes(f.factors),
+                    sp_gpu_factors_bytes(f.factors) + sp_gpu_room(gpu));
     release(&f);
 }
 
