@@ -23,6 +23,6 @@ bool sp_gpu_can_factor(const sp_gpu *gpu, sp_kind kind, sp_field field, bool sin
 {
     if (kind == SP_QR)
         return sp::qr_shared_bytes(field, single) <= gpu->shared_bytes;
-    size_t scalar = sp_field_size(field) / (single ? 2 : 1);
+    size_t scalar = sp_scalar_size(field, single);
     return !sp_kind_pivots(kind) || sp::Square<double>::SCALARS * scalar <= gpu->shared_bytes;
 }

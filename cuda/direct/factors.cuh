@@ -69,7 +69,7 @@ struct sp_gpu_factors {
     bool has_factored;
     sp::Graph elimination; /* from the second factorization on */
 
-    int scalar_size() const { return static_cast<int>(sp_field_size(field)) / (single ? 2 : 1); }
+    int scalar_size() const { return sp_scalar_size(field, single); }
     int sides() const { return sp_kind_sides(kind); }
     int eliminated() const { return tree->n - tree->kept; }
     int64_t contribution_total() const { return tree->contribution_start[tree->nfronts]; }

@@ -9,7 +9,7 @@ namespace
 
 int64_t scalar_bytes(const sp_hierarchy &hierarchy)
 {
-    return static_cast<int64_t>(sp_field_size(hierarchy.field)) / (hierarchy.single ? 2 : 1);
+    return sp_scalar_size(hierarchy.field, hierarchy.single);
 }
 
 int64_t value_bytes(const sp_sliced &a, int64_t scalar)

@@ -65,10 +65,7 @@ struct DeviceMatrix {
         memory.place(value, value_bytes());
     }
 
-    int64_t value_bytes() const
-    {
-        return rows.nnz * static_cast<int64_t>(sp_field_size(field)) / (single ? 2 : 1);
-    }
+    int64_t value_bytes() const { return rows.nnz * sp_scalar_size(field, single); }
 
     Result queue_upload(sp_gpu &gpu, const sp_matrix &a) const
     {

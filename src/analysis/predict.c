@@ -76,7 +76,7 @@ static double device_latency(const sp_system *system)
 
 static double scalar_bytes(const sp_system *system)
 {
-    return (double)sp_field_size(system->field) / (system->single ? 2 : 1);
+    return sp_scalar_size(system->field, system->single);
 }
 
 static double factor_bytes(const sp_system *system)

@@ -16,6 +16,12 @@ static inline size_t sp_field_size(sp_field field)
     return (field == SP_COMPLEX ? 2 : 1) * sizeof(double);
 }
 
+/* The bytes of one value, in double precision or in single. */
+static inline int sp_scalar_size(sp_field field, bool single)
+{
+    return (int)sp_field_size(field) / (single ? 2 : 1);
+}
+
 static inline const char *sp_field_name(sp_field field)
 {
     return field == SP_COMPLEX ? "complex" : "real";

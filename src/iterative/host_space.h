@@ -18,6 +18,6 @@ static inline double sp_host_space_bytes(const sp_space_request *request)
         scalars += 4 * (double)sp_matrix_nnz(side) + 4.0 * a->rows;
         indices += (double)sp_matrix_nnz(side) + 4.0 * a->rows;
     }
-    return scalars * (double)sp_field_size(a->field) / (request->single ? 2 : 1) + indices * sizeof(sp_idx) +
+    return scalars * sp_scalar_size(a->field, request->single) + indices * sizeof(sp_idx) +
            (request->multigrid ? (double)sp_cycle_bytes(request->multigrid) : 0);
 }

@@ -65,7 +65,7 @@ static inline bool is_kept(const sp_tree *tree, sp_idx f)
 
 static inline int64_t scalar_bytes(const sp_system *system)
 {
-    return (int64_t)sp_field_size(system->field) / (system->single ? 2 : 1);
+    return sp_scalar_size(system->field, system->single);
 }
 
 /* The bytes of front_record.factor and of front_record.update. */

@@ -18,7 +18,7 @@ void sp_hierarchy_free(sp_hierarchy *hierarchy)
 
 static int64_t scalar_bytes(const sp_hierarchy *hierarchy)
 {
-    return (int64_t)sp_field_size(hierarchy->field) / (hierarchy->single ? 2 : 1);
+    return sp_scalar_size(hierarchy->field, hierarchy->single);
 }
 
 static int64_t sliced_bytes(const sp_sliced *a, int64_t scalar)
