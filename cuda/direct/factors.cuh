@@ -5,7 +5,7 @@
 #include "cuda/qr/qr_plan.cuh"
 #include "cuda/runtime/device.cuh"
 #include "cuda/runtime/graph.cuh"
-#include "cuda/runtime/scalar.cuh"
+#include "cuda/runtime/precision.cuh"
 #include "cuda/sparse/matrix.cuh"
 
 namespace sp
@@ -78,9 +78,7 @@ struct sp_gpu_factors {
     template <class Call>
     auto with_scalar(Call call) const
     {
-        if (field == SP_COMPLEX)
-            return single ? call(sp::ComplexOf<float>{}) : call(sp::Complex{});
-        return single ? call(float{}) : call(double{});
+        return sp::with_scalar(field, single, call);
     }
 
     template <class T>

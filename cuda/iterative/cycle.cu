@@ -155,9 +155,8 @@ Result Cycle::add_step(const sp_hierarchy &hierarchy, const sp_cycle_step &step)
 
 Result Cycle::record(const sp_hierarchy &hierarchy)
 {
-    auto add = hierarchy.field == SP_COMPLEX
-                   ? (is_single ? &Cycle::add_step<ComplexOf<float>> : &Cycle::add_step<Complex>)
-                   : (is_single ? &Cycle::add_step<float> : &Cycle::add_step<double>);
+    auto add =
+        with_scalar(hierarchy.field, is_single, [](auto zero) { return &Cycle::add_step<decltype(zero)>; });
     return graph.record([&] {
         for (int s = 0; s < hierarchy.nsteps; s++) {
             GPU_TRY((this->*add)(hierarchy, hierarchy.step[s]));

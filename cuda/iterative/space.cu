@@ -283,9 +283,7 @@ Result load_space()
 
 sp_status sp_gpu_space_create(sp_gpu *gpu, const sp_space_request *request, sp_space **out, sp_error *error)
 {
-    using namespace sp;
-    if (request->a->field == SP_COMPLEX)
-        return (request->single ? create_space<ComplexOf<float>> : create_space<Complex>)(*gpu, *request, out,
-                                                                                          error);
-    return (request->single ? create_space<float> : create_space<double>)(*gpu, *request, out, error);
+    return sp::with_scalar(request->a->field, request->single, [&](auto zero) {
+        return sp::create_space<decltype(zero)>(*gpu, *request, out, error);
+    });
 }

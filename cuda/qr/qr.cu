@@ -240,8 +240,8 @@ Result queue_products(const sp_gpu_factors &factors, bool adjoint, Pass pass)
 
 size_t qr_shared_bytes(sp_field field, bool single)
 {
-    return (field == SP_COMPLEX ? sizeof(QrTile<Complex>::Memory) : sizeof(QrTile<double>::Memory)) /
-           (single ? 2 : 1);
+    return with_scalar(field, single,
+                       [](auto zero) { return sizeof(typename QrTile<decltype(zero)>::Memory); });
 }
 
 Result queue_qr(const sp_gpu_factors &factors)

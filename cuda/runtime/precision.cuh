@@ -8,6 +8,15 @@
 namespace sp
 {
 
+/* Returns call(T{}), where T is that one of the four scalars. */
+template <class Call>
+auto with_scalar(sp_field field, bool single, Call call)
+{
+    if (field == SP_COMPLEX)
+        return single ? call(ComplexOf<float>{}) : call(Complex{});
+    return single ? call(float{}) : call(double{});
+}
+
 /* To any of the four scalars. A real one takes the real part. */
 template <class To, class From>
 __host__ __device__ To convert(From a)

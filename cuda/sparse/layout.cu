@@ -4,6 +4,7 @@
 #include <functional>
 
 extern "C" {
+#include "base/memory.h"
 #include "base/parallel.h"
 }
 
@@ -241,10 +242,9 @@ sp_status refuse_if_bloated(const sp_matrix &a, const Layout &layout, size_t sca
     const char *name = layout.format == SP_FORMAT_ELL   ? "ell"
                        : layout.format == SP_FORMAT_BSR ? "bsr"
                                                         : "sell";
-    bool large = bytes >= 0x1p30;
     return sp_fail(error, SP_TOO_LARGE,
-                   "`spmv=%s` would need %.1f %s, as it pads the %.0f entries of A to %.0f; try `spmv=auto`",
-                   name, bytes / (large ? 0x1p30 : 0x1p20), large ? "GiB" : "MiB", nnz, stored);
+                   "`spmv=%s` would need %s, as it pads the %.0f entries of A to %.0f; try `spmv=auto`", name,
+                   sp_format_size(bytes).text, nnz, stored);
 }
 
 } // namespace
