@@ -153,7 +153,8 @@ void sp_announce_factoring(sp_solver *solver)
     if (!(system->progress = solver->options.progress))
         return;
     sp_gpu_info info;
-    bool on_gpu = solver->factors.gpu && sp_gpu_wait(solver->context.gpu, &info, &(sp_error){0}) == SP_OK;
+    bool on_gpu = solver->factors.gpu && solver->recipe.method != SP_METHOD_TRI && /* which has no tree */
+                  sp_gpu_wait(solver->context.gpu, &info, &(sp_error){0}) == SP_OK;
     double room = solver->report.streamed_bytes ? (double)solver->report.device_bytes_needed : INFINITY;
     sp_progress_begin(system->progress, "factoring",
                       on_gpu ? sp_device_seconds(system, card_of(&info, room))
