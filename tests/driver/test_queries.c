@@ -30,15 +30,6 @@ static double complex value_at(const void *values, sp_field field, int64_t k)
     return field == SP_COMPLEX ? ((const double complex *)values)[k] : ((const double *)values)[k];
 }
 
-static table table_of(const sp_matrix *a)
-{
-    table t = table_zeros(a->rows, a->cols);
-    for (sp_idx i = 0; i < a->rows; i++)
-        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-            *cell(t, i, a->index[k]) = value_at(a->value, a->field, k);
-    return t;
-}
-
 /* Relative to the second in the 1-norm. Frees the first. */
 static double distance(table found, table wanted)
 {
@@ -145,16 +136,16 @@ static void check_identity(example *e, const sp_explicit_factors *f)
             sp_idx i = f->order[SP_ROWS][p];
             *cell(scaled, p, q) = *cell(a, i, j) * f->scale[SP_ROWS][i] * f->scale[SP_COLS][j];
         }
-    table first = table_of(f->lower.start ? &f->lower : &f->upper),
+    table first = table_from_sparse(f->lower.start ? &f->lower : &f->upper),
           mirror = table_transpose(first, sp_kind_conjugates(f->kind));
     if (f->kind == SP_QR) {
         table adjoint = table_transpose(scaled, true);
         scaled = a.rows < a.cols ? times(scaled, adjoint) : times(adjoint, scaled);
     } else if (f->kind == SP_LU) {
         table_free(mirror);
-        mirror = table_of(&f->upper);
+        mirror = table_from_sparse(&f->upper);
     } else if (f->diagonal.start) {
-        first = times(first, table_of(&f->diagonal));
+        first = times(first, table_from_sparse(&f->diagonal));
     }
     double apart = distance(f->kind == SP_QR ? times(mirror, first) : times(first, mirror), scaled);
     expect(&e->t, apart <= 1e-10, "the factors' product is off by %.1e", apart);
@@ -183,7 +174,8 @@ static void check_steps(example *e, sp_solver *solver, const sp_explicit_factors
             e, sp_solver_substitute(solver, SP_LOWER_INVERSE + k, &v[k % 2], &v[1 - k % 2], &e->t.error),
             "a step");
         if (k == 0)
-            expect_near(e, distance(times(table_of(&f->lower), table_from_dense(&v[1])), ordered), "L^-1 b");
+            expect_near(e, distance(times(table_from_sparse(&f->lower), table_from_dense(&v[1])), ordered),
+                        "L^-1 b");
     }
     table x = table_from_dense(&v[1]), wanted = table_product(e->ref.inverse, core_b);
     for (int64_t k = 0; k < (int64_t)n * x.cols; k++)

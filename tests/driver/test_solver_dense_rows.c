@@ -72,18 +72,6 @@ static table known_solution(table a, bool wide, sp_field field)
     return image;
 }
 
-static double error_of(const sp_dense *x, table exact)
-{
-    table found = table_from_dense(x);
-    double error = 0, size = 0;
-    for (sp_idx k = 0; k < exact.rows * exact.cols; k++) {
-        error = fmax(error, cabs(found.value[k] - exact.value[k]));
-        size = fmax(size, cabs(exact.value[k]));
-    }
-    table_free(found);
-    return error / size;
-}
-
 static bool solves_sparsely(trial *t, const shape *s)
 {
     run_trial(t);
@@ -105,7 +93,7 @@ static void check_shape(const shape *s, sp_field field, bool wide, sp_options op
     /* With A^H A, uneven weights need more bits than b has. A tall deficient A has many solutions. */
     bool is_known = wide ? s->weight == 0 && (s->ground == 0 || s->ground == 1) : s->deficiency == 0;
     if (solves_sparsely(&t, s) && is_known)
-        expect(&t, error_of(&t.x, x) < 1e-14, "%s: an error of %g", s->name, error_of(&t.x, x));
+        expect(&t, relative_error(&t.x, x) < 1e-14, "%s: an error of %g", s->name, relative_error(&t.x, x));
     sp_dense_free(&t.x);
     sp_dense_free(&b);
 

@@ -131,6 +131,34 @@ table table_from_dense(const sp_dense *x)
     return t;
 }
 
+double table_largest(table t)
+{
+    double most = 0;
+    for (int64_t k = 0; k < (int64_t)t.rows * t.cols; k++)
+        most = isnan(cabs(t.value[k])) ? INFINITY : fmax(most, cabs(t.value[k]));
+    return most;
+}
+
+double relative_error(const sp_dense *x, table exact)
+{
+    table found = table_from_dense(x);
+    for (int64_t k = 0; k < (int64_t)exact.rows * exact.cols; k++)
+        found.value[k] -= exact.value[k];
+    double error = table_largest(found);
+    table_free(found);
+    return error == 0 ? 0 : error / table_largest(exact);
+}
+
+table table_from_sparse(const sp_matrix *a)
+{
+    table t = table_zeros(a->rows, a->cols);
+    for (sp_idx i = 0; i < a->rows; i++)
+        for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
+            *cell(t, i, a->index[k]) =
+                a->field == SP_COMPLEX ? ((double complex *)a->value)[k] : ((double *)a->value)[k];
+    return t;
+}
+
 void table_free(table t)
 {
     free(t.value);

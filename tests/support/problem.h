@@ -29,7 +29,12 @@ table table_product(table a, table b);
 sp_matrix table_to_sparse(table t, sp_field field);
 sp_dense table_to_dense(table t, sp_field field);
 table table_from_dense(const sp_dense *x);
+table table_from_sparse(const sp_matrix *a);
 void table_free(table t);
+
+/* In the infinity norm, where a NaN counts as infinite. */
+double table_largest(table t);
+double relative_error(const sp_dense *x, table exact);
 
 typedef enum { GENERAL, DEFINITE, HERMITIAN, COMPLEX_SYMMETRIC } problem_form;
 

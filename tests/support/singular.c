@@ -1,5 +1,27 @@
 #include "support/singular.h"
 
+sp_solver *factor_singular(trial *t)
+{
+    sp_context context = trial_context();
+    t->options.singular = true;
+    t->options.backend = context.gpu ? SP_BACKEND_GPU : SP_BACKEND_CPU;
+    t->error = (sp_error){0};
+    sp_solver *solver = sp_solver_create(&context, t->a, &t->options);
+    assert_non_null(solver);
+    if (!(t->status = sp_solver_analyse(solver, &t->error)))
+        t->status = sp_solver_factor(solver, &t->error);
+    t->report = *sp_solver_report(solver);
+    return solver;
+}
+
+void solve_singular(trial *t, sp_solver *solver)
+{
+    sp_dense_free(&t->x);
+    t->error = (sp_error){0};
+    t->status = sp_solver_solve(solver, t->b, &t->x, &t->error);
+    t->report = *sp_solver_report(solver);
+}
+
 /* A += weight v v^H, or v v^T, for a v with `count` entries. */
 static void add_outer_product(problem p, double weight, int count, const sp_idx *at, const double complex *v)
 {

@@ -1,7 +1,13 @@
-/* Small random matrices that are singular, or mostly so. Their entries are small integers, unless they are
- * called rounded. */
+/* Trials under `singular`, and small random matrices for them. */
 #pragma once
 #include "support/trial.h"
+
+/* These are run_trial's steps. The caller frees the solver, whatever the status, and x. */
+sp_solver *factor_singular(trial *t);
+void solve_singular(trial *t, sp_solver *solver);
+
+/* ---- The matrices are singular, or mostly so. Their entries are small integers, unless called rounded ----
+ */
 
 /* With several components and isolated vertices. */
 problem graph_laplacian(sp_field field);
