@@ -161,13 +161,44 @@ void sp_walk_free(sp_walk *walk)
     *walk = (sp_walk){0};
 }
 
+/* The groves are dealt in equal lots of neighbours. Each lot's count has a cache line to itself. */
+typedef struct {
+    _Alignas(64) atomic_int taken;
+} lot;
+
 typedef struct {
     const sp_walk *walk;
     const sp_walk_state *state;
     sp_visit *visit;
     void *context;
-    atomic_int next_chain, next_grove;
+    int nlots;
+    lot *lots;
+    atomic_int next_chain;
 } tour;
+
+/* A thread begins with its own lot and goes on with the others'. Returns NULL once all are spent. */
+static const sp_grove *take_grove(const tour *on, int *spent, bool upward)
+{
+    int64_t ngroves = on->walk->ngroves;
+    for (; *spent < on->nlots; ++*spent) {
+        int own = (omp_get_thread_num() + *spent) % on->nlots;
+        int64_t begin = ngroves * own / on->nlots, end = ngroves * (own + 1) / on->nlots;
+        int k = on->lots[own].taken++;
+        if (k < end - begin)
+            return &on->walk->groves[upward ? begin + k : end - 1 - k];
+    }
+    return NULL;
+}
+
+static void run_tour(const sp_walk *walk, const sp_walk_state *state, void (*go)(void *), sp_visit *visit,
+                     void *context)
+{
+    int nlots = state->keeps_groves ? walk->nthreads : 1;
+    lot lots[nlots];
+    for (int k = 0; k < nlots; k++)
+        atomic_init(&lots[k].taken, 0);
+    sp_crew_run(walk->nthreads, walk->flushes, go, &(tour){walk, state, visit, context, nlots, lots, 0});
+}
 
 /* The thread that finishes a front's last child goes on with the front, so no thread ever waits. */
 static void climb(const tour *on, sp_idx f)
@@ -183,13 +214,13 @@ static void climb(const tour *on, sp_idx f)
 
 static void go_up(void *context)
 {
-    tour *on = context;
-    const sp_walk *walk = on->walk;
-    for (sp_idx g = on->next_grove++; g < walk->ngroves; g = on->next_grove++)
-        for (sp_idx f = walk->groves[g].begin; f < walk->groves[g].end; f++) {
+    const tour *on = context;
+    int spent = 0;
+    for (const sp_grove *grove; (grove = take_grove(on, &spent, true));)
+        for (sp_idx f = grove->begin; f < grove->end; f++) {
             on->visit(on->context, f);
-            if (f + 1 == walk->groves[g].end)
-                report_progress(walk, on->state, walk->groves[g]);
+            if (f + 1 == grove->end)
+                report_progress(on->walk, on->state, *grove);
             climb(on, f);
         }
 }
@@ -210,7 +241,7 @@ void sp_walk_up(const sp_walk *walk, sp_walk_state *state, sp_visit *visit, void
         return;
     }
     expect(walk, state, true);
-    sp_crew_run(walk->nthreads, walk->flushes, go_up, &(tour){walk, state, visit, context, 0, 0});
+    run_tour(walk, state, go_up, visit, context);
 }
 
 static void visit_after_parent(const tour *on, sp_idx f)
@@ -230,11 +261,10 @@ static void go_down(void *context)
             visit_after_parent(on, f);
             __atomic_store_n(&on->state->waiting[f], 0, __ATOMIC_RELEASE);
         }
-    for (sp_idx g = on->next_grove++; g < walk->ngroves; g = on->next_grove++) {
-        sp_grove grove = walk->groves[walk->ngroves - 1 - g];
-        for (sp_idx f = grove.end - 1; f >= grove.begin; f--)
+    int spent = 0;
+    for (const sp_grove *grove; (grove = take_grove(on, &spent, false));)
+        for (sp_idx f = grove->end - 1; f >= grove->begin; f--)
             visit_after_parent(on, f);
-    }
 }
 
 void sp_walk_down(const sp_walk *walk, sp_walk_state *state, sp_visit *visit, void *context)
@@ -245,5 +275,5 @@ void sp_walk_down(const sp_walk *walk, sp_walk_state *state, sp_visit *visit, vo
         return;
     }
     expect(walk, state, false);
-    sp_crew_run(walk->nthreads, walk->flushes, go_down, &(tour){walk, state, visit, context, 0, 0});
+    run_tour(walk, state, go_down, visit, context);
 }

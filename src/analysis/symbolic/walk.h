@@ -24,6 +24,10 @@ typedef struct {
 typedef struct {
     sp_idx *waiting;       /* [nfronts] scratch: the fronts that an upper one, or its children, wait for */
     sp_progress *progress; /* to which it adds as for a factorization; or NULL */
+
+    /* Each thread begins with the same groves every time, whose data its cache may still hold. Otherwise they
+     * are taken in postorder, in which the fewest update matrices wait for their parents. */
+    bool keeps_groves;
 } sp_walk_state;
 
 typedef void sp_visit(void *context, sp_idx front);

@@ -264,7 +264,7 @@ sp_status TYPED(sp_fronts_solve)(const sp_fronts *fronts, sp_inverse inverse, sp
                  .conjugate = adjoint && !sp_kind_conjugates(kind)};
     if (!work.space)
         return SP_NOMEM;
-    sp_walk_state state = {.waiting = (sp_idx *)(work.space + entries)};
+    sp_walk_state state = {.waiting = (sp_idx *)(work.space + entries), .keeps_groves = true};
     for (sp_idx first = 0; first < x->cols; first += work.nrhs) {
         work.x = (wide *)x->value + first * work.ldx;
         work.nrhs = SP_MIN(width, x->cols - first);
