@@ -1,5 +1,7 @@
 #include "accuracy/iterates.h"
 
+#include <omp.h>
+
 #include "accuracy/gmres.h"
 #include "accuracy/refine.h"
 #include "accuracy/residual.h"
@@ -156,12 +158,13 @@ SP_VECTORIZED static sp_step_norms update_piece(const sp_iterates *space, const 
 
 static sp_step_norms update_on_host(const sp_iterates *space, const scalar *d, scalar *z, scalar *tail)
 {
-    enum { PIECE = 1024 };
+    enum { PIECE = 1024, SMALL_TEAM = 4 };
     sp_idx n = space->equations->matrix->cols;
+    /* One thread would have to fetch nearly all of d from a large team's caches. */
+    bool is_light = SCALAR_PARTS == 1 && omp_get_max_threads() <= SMALL_TEAM;
+    bool is_shared = n > (is_light ? LONG_VECTOR : SP_PARALLEL_MIN);
     double d_answer = 0, z_answer = 0, d_scaled = 0, z_scaled = 0;
-#pragma omp parallel for reduction(max                                                                       \
-                                   : d_answer, z_answer, d_scaled,                                           \
-                                     z_scaled) if (n > (SCALAR_PARTS == 1 ? LONG_VECTOR : SP_PARALLEL_MIN))
+#pragma omp parallel for reduction(max : d_answer, z_answer, d_scaled, z_scaled) if (is_shared)
     for (int64_t j = 0; j < n; j += PIECE) {
         sp_step_norms own = update_piece(space, d, z, tail, (sp_idx)j, (sp_idx)SP_MIN(j + PIECE, n));
         d_answer = SP_MAX(d_answer, own.answer.correction);
