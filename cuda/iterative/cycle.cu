@@ -7,11 +7,6 @@ namespace sp
 namespace
 {
 
-int64_t scalar_bytes(const sp_hierarchy &hierarchy)
-{
-    return sp_scalar_size(hierarchy.field, hierarchy.single);
-}
-
 int64_t value_bytes(const sp_sliced &a, int64_t scalar)
 {
     return a.nsteps * a.height * a.width * WARP * scalar;
@@ -94,7 +89,7 @@ Result queue_transfer(sp_gpu &gpu, int64_t reals, void *to, bool to_single, cons
 
 void Cycle::place(const sp_hierarchy &hierarchy)
 {
-    int64_t scalar = scalar_bytes(hierarchy);
+    int64_t scalar = sp_hierarchy_scalar_size(&hierarchy);
     for (int l = 0; l < hierarchy.nlevels; l++) {
         const sp_amg_level &from = hierarchy.level[l];
         place_sliced(memory, level[l].a, from.a, scalar);
@@ -109,7 +104,7 @@ void Cycle::place(const sp_hierarchy &hierarchy)
 
 Result Cycle::queue_upload(sp_gpu &gpu, const sp_hierarchy &hierarchy) const
 {
-    int64_t scalar = scalar_bytes(hierarchy);
+    int64_t scalar = sp_hierarchy_scalar_size(&hierarchy);
     for (int l = 0; l < hierarchy.nlevels; l++) {
         const sp_amg_level &from = hierarchy.level[l];
         GPU_TRY(upload_sliced(gpu, level[l].a, from.a, scalar));

@@ -74,15 +74,10 @@ static double device_latency(const sp_system *system)
     return total;
 }
 
-static double scalar_bytes(const sp_system *system)
-{
-    return sp_scalar_size(system->field, system->single);
-}
-
 static double factor_bytes(const sp_system *system)
 {
     double copies = system->kind == SP_QR ? REFLECTION_ENTRIES : sp_kind_sides(system->kind);
-    return copies * (double)system->tree->factor_nnz * scalar_bytes(system);
+    return copies * (double)system->tree->factor_nnz * sp_system_scalar_size(system);
 }
 
 /* A with its map into the fronts, and the vectors. Those would work from the host too, but very slowly. */
@@ -110,7 +105,7 @@ static double least_streaming_bytes(const sp_system *system)
         double pivots = sp_tree_pivots(tree, f);
         most = fmax(most, pivots * (pivots / 2 + sp_tree_contribution(tree, f)));
     }
-    return fixed_bytes(system) + most * sp_kind_sides(system->kind) * scalar_bytes(system);
+    return fixed_bytes(system) + most * sp_kind_sides(system->kind) * sp_system_scalar_size(system);
 }
 
 static bool is_streamed(const sp_system *system, sp_card card)

@@ -22,6 +22,11 @@ typedef struct {
     sp_progress *progress; /* of the factorization on the CPU, or NULL */
 } sp_system;
 
+static inline int sp_system_scalar_size(const sp_system *system)
+{
+    return sp_scalar_size(system->field, system->single);
+}
+
 typedef enum {
     SP_INVERSE,         /* E^-1; for QR the least-squares solution, zero at dropped positions */
     SP_ADJOINT_INVERSE, /* the adjoint of that */

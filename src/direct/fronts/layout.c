@@ -44,7 +44,7 @@ static demand square_demand(const sp_system *system, sp_idx f)
     if (pivots + contribution > 1 << 28)
         return (demand){.kept = 4.0 * (pivots + contribution) * (pivots + contribution)};
     return (demand){.kept = (double)factor_bytes(system, pivots + contribution, pivots) + 32,
-                    .passing = (double)work * (double)scalar_bytes(system),
+                    .passing = (double)work * sp_system_scalar_size(system),
                     .handed = (double)update_bytes(system, contribution, contribution),
                     .vector_rows = pivots + contribution};
 }
@@ -64,7 +64,7 @@ static demand qr_demand(const sp_system *system, qr_record *qr, sp_idx f, sp_idx
     double flops = 0;
     for (sp_idx j = 0; j < SP_MIN(rows, cols); j++)
         flops += 4.0 * (cols - j) * SP_MAX((j + 1 < cols ? stair[j + 1] : rows) - j, 0);
-    double size = (double)scalar_bytes(system);
+    double size = sp_system_scalar_size(system);
     return (demand){.kept = square_demand(system, f).kept + reflectors * size + (double)rows * sizeof(sp_idx),
                     .passing = (double)rows * cols * size,
                     .handed = (double)packed_size(qr[f].update_rows, contribution) * size,
@@ -168,7 +168,7 @@ sp_status sp_fronts_predict(const sp_system *system, sp_idx columns, sp_predicti
     double space = total.vector_rows * SP_MIN(columns, block_width(tree, total.vector_rows));
     size_t record = sizeof(front_record) + (system->kind == SP_QR ? sizeof(qr_record) : 0);
     *out = (sp_prediction){
-        .bytes = SP_MAX(pool.bytes + pool.growth, total.kept + space * (double)scalar_bytes(system)) +
+        .bytes = SP_MAX(pool.bytes + pool.growth, total.kept + space * sp_system_scalar_size(system)) +
                  (double)tree->nfronts * (double)record,
         .factor_bytes = total.kept,
         .reflection_flops = total.reflection_flops};
@@ -179,7 +179,7 @@ static double inverse_bytes(const sp_system *system, sp_idx f)
 {
     double rows = (double)sp_tree_pivots(system->tree, f) + sp_tree_contribution(system->tree, f);
     return sp_kind_sides(system->kind) * rows * fmin(rows, (rows + SP_STRIP) / 2) *
-           (double)scalar_bytes(system);
+           sp_system_scalar_size(system);
 }
 
 /* In select.c, an upper front is held while its upper children take their parts. It then leaves itself or the
@@ -221,11 +221,12 @@ sp_fronts *sp_fronts_create(const sp_system *system, int64_t limit)
     fronts->walking.waiting = sp_alloc(tree->nfronts, sizeof *fronts->walking.waiting);
     fronts->record = sp_calloc(tree->nfronts, sizeof *fronts->record);
     fronts->qr = sp_calloc(system->kind == SP_QR ? tree->nfronts : 0, sizeof *fronts->qr);
-    fronts->scratch = sp_alloc(scratch, scalar_bytes(system));
+    fronts->scratch = sp_alloc(scratch, sp_system_scalar_size(system));
     fronts->pool = sp_pool_create(nthreads, (int64_t)SP_MIN(expected.bytes, (double)limit - 64), limit);
     if (!fronts->walking.waiting || !fronts->record || !fronts->qr || !fronts->scratch || !fronts->pool)
         goto failed;
-    sp_pool_touch(fronts->pool, tree->factor_nnz * sp_kind_sides(system->kind) * scalar_bytes(system));
+    sp_pool_touch(fronts->pool,
+                  tree->factor_nnz * sp_kind_sides(system->kind) * sp_system_scalar_size(system));
     return fronts;
 failed:
     sp_fronts_free(fronts);

@@ -63,11 +63,6 @@ static inline bool is_kept(const sp_tree *tree, sp_idx f)
     return tree->kept > 0 && f == tree->nfronts - 1;
 }
 
-static inline int64_t scalar_bytes(const sp_system *system)
-{
-    return sp_scalar_size(system->field, system->single);
-}
-
 /* The bytes of front_record.factor and of front_record.update. */
 static inline int64_t factor_bytes(const sp_system *system, sp_idx rows, sp_idx summed)
 {
@@ -75,12 +70,12 @@ static inline int64_t factor_bytes(const sp_system *system, sp_idx rows, sp_idx 
     int64_t values =
         sides * sp_strips_size(rows, summed) + (sp_kind_is_ldl(system->kind) ? 2 * (int64_t)summed : 0);
     int64_t indices = sp_kind_pivots(system->kind) ? sides * (int64_t)summed : 0;
-    return values * scalar_bytes(system) + indices * (int64_t)sizeof(sp_idx);
+    return values * sp_system_scalar_size(system) + indices * (int64_t)sizeof(sp_idx);
 }
 
 static inline int64_t update_bytes(const sp_system *system, sp_idx rows, sp_idx cols)
 {
-    return sp_kind_sides(system->kind) * sp_strips_size(rows, cols) * scalar_bytes(system);
+    return sp_kind_sides(system->kind) * sp_strips_size(rows, cols) * sp_system_scalar_size(system);
 }
 
 /* QR's update is an upper trapezoid packed by columns. This many entries precede column j. */

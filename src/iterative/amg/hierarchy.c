@@ -16,11 +16,6 @@ void sp_hierarchy_free(sp_hierarchy *hierarchy)
     *hierarchy = (sp_hierarchy){0};
 }
 
-static int64_t scalar_bytes(const sp_hierarchy *hierarchy)
-{
-    return sp_scalar_size(hierarchy->field, hierarchy->single);
-}
-
 static int64_t sliced_bytes(const sp_sliced *a, int64_t scalar)
 {
     return a->nslices * (int64_t)(sizeof(sp_slice) + SP_LANES) +
@@ -29,7 +24,8 @@ static int64_t sliced_bytes(const sp_sliced *a, int64_t scalar)
 
 int64_t sp_hierarchy_bytes(const sp_hierarchy *hierarchy)
 {
-    int64_t scalar = scalar_bytes(hierarchy), bytes = (int64_t)sp_dense_bytes(&hierarchy->inverse);
+    int64_t scalar = sp_hierarchy_scalar_size(hierarchy),
+            bytes = (int64_t)sp_dense_bytes(&hierarchy->inverse);
     for (const sp_amg_level *level = hierarchy->level; level < hierarchy->level + hierarchy->nlevels; level++)
         bytes += sliced_bytes(&level->a, scalar) + sliced_bytes(&level->p, scalar) +
                  sliced_bytes(&level->r, scalar) + level->rows * scalar;
@@ -41,5 +37,5 @@ int64_t sp_cycle_bytes(const sp_hierarchy *hierarchy)
     int64_t rows = 0;
     for (int l = 0; l < hierarchy->nlevels; l++)
         rows += hierarchy->level[l].rows;
-    return SP_LEVEL_VECTORS * rows * scalar_bytes(hierarchy);
+    return SP_LEVEL_VECTORS * rows * sp_hierarchy_scalar_size(hierarchy);
 }

@@ -47,6 +47,11 @@ typedef struct sp_hierarchy {
     sp_cycle_step *step;
 } sp_hierarchy;
 
+static inline int sp_hierarchy_scalar_size(const sp_hierarchy *hierarchy)
+{
+    return sp_scalar_size(hierarchy->field, hierarchy->single);
+}
+
 void sp_hierarchy_free(sp_hierarchy *hierarchy); /* accepts a zeroed or partly built value */
 
 /* What it holds, and the vectors that a cycle adds to that. */
