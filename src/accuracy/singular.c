@@ -141,11 +141,18 @@ static sp_status find_gap(const sp_equations *equations, double least, bool *has
             column_at(&block, c)[j] /= equations->col_scale[j];
     double first = eliminate_largest(&block);
     double last = least, next = least;
-    for (sp_idx c = 1; c < count && next <= 10 * SP_ENTRY_NOISE; c++) {
+    sp_idx taken = 1;
+    for (; taken < count && next <= 10 * SP_ENTRY_NOISE; taken++) {
         last = next;
         next = least * first / eliminate_largest(&block);
     }
     *has_gap = !(next > 10 * SP_ENTRY_NOISE && next < SP_RANK_GAP * fmin(last, SP_ENTRY_NOISE));
+    /* With nearly as many null vectors as directions, the last pivots stray above the noise. */
+    for (; !*has_gap && taken < count && next <= 100 * SP_ENTRY_NOISE; taken++) {
+        last = next;
+        next = least * first / eliminate_largest(&block);
+        *has_gap = next >= SP_RANK_GAP * last;
+    }
     sp_dense_free(&both);
     return status;
 }
