@@ -75,6 +75,9 @@ END
     exits 0 -factors=f -out=f/x.mtx a.mtx
     cmp a.mtx f/D.mtx
     cp -r f before
+    exits 2 -R=ldl -factors=f -out=f/x.mtx a.mtx
+    says 'would overwrite f/D.mtx'
+    diff -r before f
     floating
     exits 4 -factors=f a.mtx
     diff -r before f

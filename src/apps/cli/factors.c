@@ -4,7 +4,7 @@
 
 #include "io/formats/mmio.h"
 
-/* Begins each factor's comment. It tells our files from a user's own D.mtx, which is never removed. */
+/* Begins each factor's comment. It tells our files from a user's own D.mtx, which must never be lost. */
 #define MARK "A factor by spsolve: "
 #define SCALED ", where E(p, q) = row_scale(i) A(i, j) col_scale(j) for i = row_order(p) and j = col_order(q)"
 
@@ -34,11 +34,17 @@ static sp_status write_factor(cli_outputs *outputs, int kind, const sp_explicit_
     const sp_matrix *factor = kind == CLI_L   ? &factors->lower
                               : kind == CLI_D ? &factors->diagonal
                                               : &factors->upper;
-    if (factor->start && (kind == CLI_R) == (factors->kind == SP_QR))
-        return sp_mm_write_commented(outputs->file[kind], factor, comment_for(factors->kind), &result->error);
-    cli_outputs_drop(outputs, kind);
-    outputs->stale[kind] = is_our_factor(result->path[kind]) ? result->path[kind] : NULL;
-    return SP_OK;
+    const char *path = result->path[kind];
+    if (!factor->start || (kind == CLI_R) != (factors->kind == SP_QR)) {
+        cli_outputs_drop(outputs, kind);
+        outputs->stale[kind] = is_our_factor(path) ? path : NULL;
+        return SP_OK;
+    }
+    if (cli_is_regular(path) && !is_our_factor(path))
+        return sp_fail(&result->error, SP_USAGE,
+                       "-factors would overwrite %s, which is not a factor by spsolve; name another folder",
+                       path);
+    return sp_mm_write_commented(outputs->file[kind], factor, comment_for(factors->kind), &result->error);
 }
 
 sp_status cli_write_factors(cli_outputs *outputs, const sp_explicit_factors *factors, const sp_matrix *a,
