@@ -6,6 +6,7 @@
 #include "cuda/direct/outer_product.cuh"
 #include "cuda/direct/product.cuh"
 #include "cuda/runtime/dataflow.cuh"
+#include "cuda/runtime/precision.cuh"
 
 namespace sp
 {
@@ -116,6 +117,7 @@ struct Tile : TileShape<T> {
         }
     }
 
+    /* Only a later launch reads it, so it should not push the products' operands out of the cache. */
     __device__ void store_update(const Front &front, const Side<T> &side)
     {
         T *update = side.update(front.update);
@@ -132,7 +134,7 @@ struct Tile : TileShape<T> {
             }
             for_each(n, [&](int row, int col, T entry) {
                 if (kept[col & 1].holds(row))
-                    column[col & 1][row] = entry;
+                    write_once(column[col & 1] + row, entry);
             });
         }
     }

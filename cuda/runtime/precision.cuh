@@ -43,6 +43,10 @@ __device__ T divide(T a, T b)
     return convert<T>(quotient(widen(a), widen(b)));
 }
 
+/* What CUDA's loads and stores with cache hints take in place of a complex number. */
+template <class Real>
+using BuiltInPair = std::conditional_t<IS_SINGLE<Real>, float2, double2>;
+
 /* For data that a kernel reads once: it is the first to leave the caches. */
 template <class T>
 __device__ T read_once(const T *from)
@@ -52,8 +56,20 @@ __device__ T read_once(const T *from)
 template <class Real>
 __device__ ComplexOf<Real> read_once(const ComplexOf<Real> *from)
 {
-    auto pair = __ldcs(reinterpret_cast<const std::conditional_t<IS_SINGLE<Real>, float2, double2> *>(from));
+    auto pair = __ldcs(reinterpret_cast<const BuiltInPair<Real> *>(from));
     return {pair.x, pair.y};
+}
+
+/* Likewise for data that it writes and does not read. */
+template <class T>
+__device__ void write_once(T *to, T value)
+{
+    __stcs(to, value);
+}
+template <class Real>
+__device__ void write_once(ComplexOf<Real> *to, ComplexOf<Real> value)
+{
+    __stcs(reinterpret_cast<BuiltInPair<Real> *>(to), BuiltInPair<Real>{value.re, value.im});
 }
 
 } // namespace sp
