@@ -78,6 +78,15 @@ END
     exits 2 -R=ldl -factors=f -out=f/x.mtx a.mtx
     says 'would overwrite f/D.mtx'
     diff -r before f
+    for name in {row,col}_{order,scale}.mtx; do
+        mkdir g
+        cp a.mtx "g/$name"
+        exits 2 -factors=g a.mtx
+        says "would overwrite g/$name"
+        cmp a.mtx "g/$name"
+        rm "g/$name"
+        rmdir g
+    done
     floating
     exits 4 -factors=f a.mtx
     diff -r before f

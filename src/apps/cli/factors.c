@@ -4,7 +4,7 @@
 
 #include "io/formats/mmio.h"
 
-/* Begins each factor's comment. It tells our files from a user's own D.mtx, which must never be lost. */
+/* Begins each file's comment. It tells our files from a user's own D.mtx, which must never be lost. */
 #define MARK "A factor by spsolve: "
 #define SCALED ", where E(p, q) = row_scale(i) A(i, j) col_scale(j) for i = row_order(p) and j = col_order(q)"
 
@@ -28,37 +28,42 @@ static bool is_our_factor(const char *path)
     return memmem(start, length, "\n% " MARK, strlen("\n% " MARK));
 }
 
-static sp_status write_factor(cli_outputs *outputs, int kind, const sp_explicit_factors *factors,
-                              cli_result *result)
+/* NULL if this method has no factor of that name. */
+static const sp_matrix *factor_named(int kind, const sp_explicit_factors *factors)
 {
     const sp_matrix *factor = kind == CLI_L   ? &factors->lower
                               : kind == CLI_D ? &factors->diagonal
                                               : &factors->upper;
-    const char *path = result->path[kind];
-    if (!factor->start || (kind == CLI_R) != (factors->kind == SP_QR)) {
-        cli_outputs_drop(outputs, kind);
-        outputs->stale[kind] = is_our_factor(path) ? path : NULL;
-        return SP_OK;
-    }
-    if (cli_is_regular(path) && !is_our_factor(path))
-        return sp_fail(&result->error, SP_USAGE,
-                       "-factors would overwrite %s, which is not a factor by spsolve; name another folder",
-                       path);
-    return sp_mm_write_commented(outputs->file[kind], factor, comment_for(factors->kind), &result->error);
+    return factor->start && (kind == CLI_R) == (factors->kind == SP_QR) ? factor : NULL;
+}
+
+static sp_status write_file(sp_output *file, int kind, const sp_explicit_factors *factors, const sp_matrix *a,
+                            sp_error *error)
+{
+    const char *comment = comment_for(factors->kind);
+    if (kind <= CLI_R)
+        return sp_mm_write_commented(file, factor_named(kind, factors), comment, error);
+    sp_axis axis = kind == CLI_ROW_ORDER || kind == CLI_ROW_SCALE ? SP_ROWS : SP_COLS;
+    sp_idx count = axis == SP_ROWS ? a->rows : a->cols;
+    return kind < CLI_ROW_SCALE ? sp_mm_write_indices(file, factors->order[axis], count, comment, error)
+                                : sp_mm_write_reals(file, factors->scale[axis], count, comment, error);
 }
 
 sp_status cli_write_factors(cli_outputs *outputs, const sp_explicit_factors *factors, const sp_matrix *a,
                             cli_result *result)
 {
     sp_status status = SP_OK;
-    for (int kind = CLI_L; !status && kind <= CLI_R; kind++)
-        status = write_factor(outputs, kind, factors, result);
-    for (sp_axis axis = 0; !status && axis < 2; axis++) {
-        sp_dense scale = {axis == SP_ROWS ? a->rows : a->cols, 1, SP_REAL, factors->scale[axis]};
-        sp_output *order = outputs->file[CLI_ROW_ORDER + axis];
-        if (!(status = sp_mm_write_indices(order, factors->order[axis], scale.rows, &result->error)))
-            status = sp_write_dense(outputs->file[CLI_ROW_SCALE + axis], SP_AS_MTX,
-                                    (sp_dense_source){.x = scale}, &result->error);
+    for (int kind = CLI_L; !status && kind <= CLI_COL_SCALE; kind++) {
+        const char *path = result->path[kind];
+        if (kind <= CLI_R && !factor_named(kind, factors)) {
+            cli_outputs_drop(outputs, kind);
+            outputs->stale[kind] = is_our_factor(path) ? path : NULL;
+        } else if (cli_is_regular(path) && !is_our_factor(path))
+            status = sp_fail(
+                &result->error, SP_USAGE,
+                "-factors would overwrite %s, which is not a factor by spsolve; name another folder", path);
+        else
+            status = write_file(outputs->file[kind], kind, factors, a, &result->error);
     }
     return status;
 }
