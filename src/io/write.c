@@ -79,9 +79,11 @@ static sp_status put_lines(const writer *w, int64_t count)
 static sp_status write_mtx(const writer *w)
 {
     const sp_dense *x = &w->source.x;
-    char header[128];
-    int length = snprintf(header, sizeof header, "%%%%MatrixMarket matrix array %s general\n%d %d\n",
-                          sp_field_name(x->field), x->rows, x->cols);
+    const char *comment = w->source.comment;
+    char header[384];
+    int length =
+        snprintf(header, sizeof header, "%%%%MatrixMarket matrix array %s general%s%.250s\n%d %d\n",
+                 sp_field_name(x->field), comment ? "\n% " : "", comment ? comment : "", x->rows, x->cols);
     return write_by_columns(w, header, (size_t)length, put_lines);
 }
 

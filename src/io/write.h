@@ -12,7 +12,8 @@ typedef struct {
     sp_spool *spool;
     int64_t offset; /* in the spool */
     const sp_matrix *sparse;
-    bool is_matrix; /* rather than a vector, even if it has one column */
+    bool is_matrix;      /* rather than a vector, even if it has one column */
+    const char *comment; /* a line under the banner of Matrix Market, or NULL */
 } sp_dense_source;
 
 /* SP_TOO_LARGE if the format cannot hold a matrix of this shape. */

@@ -45,8 +45,10 @@ static sp_status write_file(sp_output *file, int kind, const sp_explicit_factors
         return sp_mm_write_commented(file, factor_named(kind, factors), comment, error);
     sp_axis axis = kind == CLI_ROW_ORDER || kind == CLI_ROW_SCALE ? SP_ROWS : SP_COLS;
     sp_idx count = axis == SP_ROWS ? a->rows : a->cols;
-    return kind < CLI_ROW_SCALE ? sp_mm_write_indices(file, factors->order[axis], count, comment, error)
-                                : sp_mm_write_reals(file, factors->scale[axis], count, comment, error);
+    if (kind < CLI_ROW_SCALE)
+        return sp_mm_write_indices(file, factors->order[axis], count, comment, error);
+    sp_dense_source scale = {.x = {count, 1, SP_REAL, factors->scale[axis]}, .comment = comment};
+    return sp_write_dense(file, SP_AS_MTX, scale, error);
 }
 
 sp_status cli_write_factors(cli_outputs *outputs, const sp_explicit_factors *factors, const sp_matrix *a,

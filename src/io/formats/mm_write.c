@@ -76,32 +76,12 @@ static char *format_indices(const void *indices, int64_t first, int64_t end, cha
     return to;
 }
 
-static char *format_reals(const void *values, int64_t first, int64_t end, char *to)
-{
-    for (int64_t k = first; k < end; k++)
-        to = sp_format_entry(to, SP_REAL, values, k);
-    return to;
-}
-
-static sp_status write_column(sp_output *output, const char *field, sp_formatter *format, const void *entries,
-                              sp_idx count, const char *comment, sp_error *error)
-{
-    char header[384];
-    int length =
-        snprintf(header, sizeof header, "%%%%MatrixMarket matrix array %s general\n%% %.250s\n%d 1\n", field,
-                 comment, count);
-    sp_status status = sp_output_write(output, header, (size_t)length, error);
-    return status == SP_OK ? sp_write_entries(output, format, entries, count, error) : status;
-}
-
 sp_status sp_mm_write_indices(sp_output *output, const sp_idx *indices, sp_idx count, const char *comment,
                               sp_error *error)
 {
-    return write_column(output, "integer", format_indices, indices, count, comment, error);
-}
-
-sp_status sp_mm_write_reals(sp_output *output, const double *values, sp_idx count, const char *comment,
-                            sp_error *error)
-{
-    return write_column(output, "real", format_reals, values, count, comment, error);
+    char header[384];
+    int length = snprintf(header, sizeof header,
+                          "%%%%MatrixMarket matrix array integer general\n%% %.250s\n%d 1\n", comment, count);
+    sp_status status = sp_output_write(output, header, (size_t)length, error);
+    return status == SP_OK ? sp_write_entries(output, format_indices, indices, count, error) : status;
 }

@@ -17,8 +17,6 @@ sp_status sp_mm_write_matrix(sp_output *output, const sp_matrix *a, sp_error *er
 /* The same, with a line of comment under the banner. */
 sp_status sp_mm_write_commented(sp_output *output, const sp_matrix *a, const char *comment, sp_error *error);
 
-/* One column, with such a comment. In the file the indices count from 1. */
+/* A column of integers, with such a comment, in which the indices count from 1. */
 sp_status sp_mm_write_indices(sp_output *output, const sp_idx *indices, sp_idx count, const char *comment,
                               sp_error *error);
-sp_status sp_mm_write_reals(sp_output *output, const double *values, sp_idx count, const char *comment,
-                            sp_error *error);
